@@ -1,0 +1,69 @@
+//! Forks, which act as the forker (ADR 0111, D7) and stay in the tenant (ADR 0024, A4).
+
+use serde_json::{Map, Value, json};
+
+use super::flow::kind;
+use super::lifecycle::check_chosen_id;
+use super::record::Place;
+use super::{Caller, Error, Runtime};
+use crate::authority::Action;
+use crate::store::Key;
+
+/// A new execution that begins with a copy of another's history.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fork<'a> {
+    /// The execution to copy.
+    pub execution: &'a str,
+    /// The new id.
+    pub to: &'a str,
+    /// The last sequence to copy. The copy always stops short of the source's end.
+    pub through: Option<u64>,
+    /// Keep the source's principal, which needs a permission of its own.
+    pub act_as_owner: bool,
+}
+
+impl Runtime {
+    /// Copies a log and runs the copy.
+    pub fn fork(&self, fork: Fork<'_>, caller: Caller<'_>) -> Result<(), Error> {
+        let source = self.open(self.admit(Action::Query, fork.execution, "", caller)?)?;
+        let target = self.admit(Action::Start, fork.to, &source.state.workflow_id, caller)?;
+        if fork.act_as_owner {
+            self.admit(Action::ActAsOwner, fork.execution, "", caller)?;
+        }
+        check_chosen_id(fork.to)?;
+        if self.find(target)?.is_some() {
+            return Err(Error::Refused("the execution exists"));
+        }
+        let through = self.fork_point(source.key, fork.through)?;
+        let mut metadata = Map::new();
+        metadata.insert("forkedFrom".into(), fork.execution.into());
+        metadata.insert("forkSequence".into(), through.into());
+        if source.state.variables.contains_key("_chain") {
+            metadata.insert("forkChain".into(), json!({ "chainId": fork.to, "generation": 0 }));
+        }
+        if fork.act_as_owner {
+            // A copied `forkedBy` stays, since it names the source's present owner.
+            metadata.insert("forkActAs".into(), "owner".into());
+        } else {
+            metadata.insert(
+                "forkedBy".into(),
+                self.record_of(caller.principal, fork.to, Place::Metadata)?,
+            );
+            if source.first.metadata.contains_key("forkActAs") {
+                metadata.insert("forkActAs".into(), Value::Null);
+            }
+        }
+        self.store.copy_prefix(source.key, fork.to, through, &metadata)?;
+        self.drive(target, caller.principal)
+    }
+
+    fn fork_point(&self, source: Key<'_>, asked: Option<u64>) -> Result<u64, Error> {
+        let events = self.store.read(source, 0)?;
+        let open = events.iter().take_while(|event| !kind::is_final(&event.event_type));
+        let point = open
+            .map(|event| event.sequence)
+            .filter(|sequence| asked.is_none_or(|asked| *sequence <= asked))
+            .last();
+        point.ok_or(Error::Refused("the log has no beginning to copy"))
+    }
+}
