@@ -1,0 +1,1 @@
+"""Correct bases, and model-written faults that subclass them."""
