@@ -1,0 +1,211 @@
+export type Json = any;
+export type Suite = keyof Adapters;
+type Awaitable<T> = T | PromiseLike<T>;
+/** A method takes the whole request, and may be async. */
+type Method<Request, Result = unknown> = (request: Request) => Awaitable<Result>;
+
+/** Answers Tenter's requests with one instance of the class, and exits when the input ends. */
+export function serve<S extends Suite>(suite: S, Adapter: new () => Adapters[S]): Promise<never>;
+
+/**
+ * Certifies an adapter and resolves to the report, or fails the test with Tenter's output.
+ * `adapter` is a script for this Node.js, or a whole command.
+ */
+export function certify(suite: Suite, adapter: Command, options?: CertifyOptions): Promise<Report>;
+
+/** Replays a saved case or a folder of them, and fails the test unless they pass. */
+export function replay(path: string | URL, adapter: Command, options?: ReplayOptions): Promise<void>;
+
+/** The sequence or the target execution is taken. */
+export class Conflict extends Error {}
+/** The caller is not authorized. */
+export class Denied extends Error {}
+/** The subject does not accept this name, value or request. */
+export class Refused extends Error {}
+/** The backing service cannot be reached. */
+export class Unavailable extends Error {}
+/** Runtime suite: the caller's partition has no such execution. */
+export class NotFound extends Error {}
+/** Runtime suite: the request's fault struck. */
+export class Interrupted extends Error {}
+
+export type Command = string | URL | readonly string[];
+
+export interface ReplayOptions {
+  out?: string;
+  timeout?: string;
+}
+
+export interface CertifyOptions extends ReplayOptions {
+  seed?: number | bigint;
+  cases?: number;
+  time?: string;
+  jobs?: number;
+  profile?: string;
+  generatedOnly?: boolean;
+}
+
+export interface Report {
+  verdict: "pass" | "fail" | "inconclusive" | "error";
+  seed: number;
+  requirements: { id: string; status: string; witnesses: number }[];
+  failures: { requirement: string; steps: number; file: string }[];
+  stats: { cases: number; steps: number; seconds: number };
+}
+
+export interface Event {
+  id: string;
+  workflowId: string;
+  executionId: string;
+  eventType: string;
+  sequence: number;
+  timestamp: number;
+  payload: Json;
+  metadata?: Record<string, Json>;
+}
+
+export interface Snapshot {
+  id: string;
+  executionId: string;
+  workflowId: string;
+  sequence: number;
+  state: Json;
+  createdAt: number;
+}
+
+/** Who acts. A `delegation` that is present is a token, even if it is null. */
+export interface Principal {
+  tenant?: string;
+  actor?: string;
+  onBehalfOf?: string;
+  delegation?: Json;
+}
+
+/** Denies an effect, to one tenant alone if it names one. */
+export interface Rule {
+  toolId: string;
+  tenant?: string;
+}
+
+export interface Answer {
+  event: string;
+  payload?: Json;
+  credential?: Json;
+}
+
+/** A failure to stage at this request's store call number `at`. */
+export interface Fault {
+  kind: "crashBefore" | "crashAfter" | "writeFails" | "readFails";
+  at: number;
+}
+
+export interface Adapters {
+  store: Store;
+  authorizer: Authorizer;
+  runtime: Runtime;
+}
+
+/** The request that a method takes, as in `Request<Store, "append">`. */
+export type Request<A, M extends keyof A> =
+  NonNullable<A[M]> extends (request: infer R) => unknown ? R : never;
+
+export interface Adapter {
+  name?: string;
+  version?: string;
+  /** The capabilities that no method reveals. */
+  capabilities?: readonly string[];
+  open?: Method<{ space: string; dir: string; fresh: boolean }>;
+  close?: () => unknown;
+}
+
+interface Log {
+  tenant: string;
+  execution: string;
+}
+
+export interface Store extends Adapter {
+  open: NonNullable<Adapter["open"]>;
+  append: Method<Log & { event: Event }>;
+  read: Method<Log & { from: number }, Iterable<Event>>;
+  appendBatch?: Method<Log & { events: Event[] }>;
+  list?: Method<{ tenant: string }, Iterable<string>>;
+  listPage?: Method<
+    { tenant: string; cursor?: string; limit: number },
+    { executions: Iterable<string>; nextCursor?: string | null }
+  >;
+  subscribe?: Method<Log & { subscription: string }>;
+  poll?: Method<{ subscription: string; atLeast: number; waitMs: number }, Iterable<Event>>;
+  unsubscribe?: Method<{ subscription: string }>;
+  copyPrefix?: Method<{
+    tenant: string;
+    from: string;
+    to: string;
+    through: number;
+    metadata: Record<string, Json>;
+  }>;
+  delete?: Method<Log>;
+  truncate?: Method<Log & { through: number }>;
+  saveSnapshot?: Method<Log & { snapshot: Snapshot }>;
+  loadSnapshot?: Method<Log, Snapshot | null | undefined>;
+}
+
+interface Grant {
+  issuedTo: string;
+  grants: string[];
+  exp?: number;
+}
+
+export interface Authorizer extends Adapter {
+  configure: Method<{
+    secret: string;
+    grants: Record<string, string[]>;
+    rules?: Rule[];
+    access?: Json;
+  }>;
+  authorize: Method<
+    { workflowId: string; toolId: string; resource?: string; principal?: Principal; now: number },
+    boolean
+  >;
+  mint?: Method<Grant & { secret: string }, Json>;
+  attenuate?: Method<Grant & { token: Json }, Json>;
+  toRef?: Method<{ principal: Principal }, string | null | undefined>;
+  fromRef?: Method<{ ref: string }, Principal | null | undefined>;
+  authorizeLifecycle?: Method<
+    {
+      action: "start" | "resume" | "cancel" | "query" | "actAsOwner";
+      workflowId: string;
+      principal?: Principal;
+      owner?: Principal;
+      parentOwner?: Principal;
+    },
+    boolean
+  >;
+}
+
+interface Call {
+  execution: string;
+  caller?: Principal;
+  fault?: Fault;
+}
+
+export interface Runtime extends Adapter {
+  /** Whatever is added here goes out with the next reply. */
+  seen: Json[];
+  open: NonNullable<Adapter["open"]>;
+  configure: Method<{ config: Json }>;
+  start: Method<Call & { workflowId: string; input: Json; parent?: Json; grant?: string }>;
+  resume: Method<Call & { answer?: Answer; as?: Json; restore?: Record<string, Json> }>;
+  cancel: Method<Call>;
+  query: Method<Call, { variables: Record<string, Json> }>;
+  recover: Method<{ fault?: Fault }>;
+  advance: Method<{ to: number; fault?: Fault }>;
+  subscribe?: Method<Call & { subscription: string }>;
+  poll?: Method<{ subscription: string }, Iterable<Event>>;
+  plant?: Method<{ tenant?: string; execution: string; events: Json[] }>;
+  shred?: Method<{ subject: Principal; fault?: Fault }>;
+  plantSnapshot?: Method<{ tenant?: string; execution: string; variables: Record<string, Json> }>;
+  dispatch?: Method<Call>;
+  fork?: Method<Call & { to: string; through?: number; actAsOwner?: boolean }>;
+}
+
+export {};

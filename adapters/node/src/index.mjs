@@ -1,0 +1,5 @@
+// Write a Tenter adapter as a class, and run Tenter from a test. The types are in index.d.mts.
+
+export { Conflict, Denied, Interrupted, NotFound, Refused, Unavailable } from "./errors.mjs";
+export { serve } from "./serve.mjs";
+export { certify, replay } from "./testing.mjs";

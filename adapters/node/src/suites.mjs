@@ -1,0 +1,92 @@
+// The protocol as a table: each suite's operations and capabilities.
+
+/** @import { Json, Suite } from "./index.mjs" */
+
+/**
+ * @typedef {object} Operation A request, answered by the method of the same name.
+ * @property {(result: Json) => object} [wrap] Turns the method's result into the reply.
+ * @property {string} [capability] Absent for an operation that every adapter has.
+ * @property {boolean} [optional] Whether an adapter may leave it out all the same.
+ */
+
+/** @param {string} member */
+const value = (member) => (/** @type {Json} */ result) => ({ [member]: result ?? null });
+
+/** @param {string} member */
+const items = (member) => (/** @type {Iterable<Json>} */ result) => ({ [member]: [...result] });
+
+/** @param {{ executions: Iterable<string>, nextCursor?: string | null }} result */
+const page = ({ executions, nextCursor }) => ({
+  executions: [...executions],
+  nextCursor: nextCursor ?? undefined,
+});
+
+/**
+ * `flags` are the capabilities that no method reveals.
+ * @type {Record<Suite, { operations: Record<string, Operation>, flags: string[] }>}
+ */
+export const SUITES = {
+  store: {
+    operations: {
+      open: {},
+      append: {},
+      read: { wrap: items("events") },
+      appendBatch: { capability: "batch" },
+      list: { capability: "list", wrap: items("executions") },
+      listPage: { capability: "paging", wrap: page },
+      subscribe: { capability: "subscribe" },
+      poll: { capability: "subscribe", wrap: items("events") },
+      unsubscribe: { capability: "subscribe" },
+      copyPrefix: { capability: "copy" },
+      delete: { capability: "delete" },
+      truncate: { capability: "truncate" },
+      saveSnapshot: { capability: "snapshots" },
+      loadSnapshot: { capability: "snapshots", wrap: value("snapshot") },
+    },
+    flags: ["appendOnly", "durable", "shared", "concurrent"],
+  },
+  authorizer: {
+    operations: {
+      // `configure` follows every `open` and replaces everything, so there is no need for both.
+      open: { optional: true },
+      configure: {},
+      authorize: { wrap: value("allowed") },
+      mint: { capability: "delegation", wrap: value("token") },
+      attenuate: { capability: "attenuate", wrap: value("token") },
+      toRef: { capability: "refs", wrap: value("ref") },
+      fromRef: { capability: "refs", wrap: value("principal") },
+      authorizeLifecycle: { capability: "lifecycle", wrap: value("allowed") },
+    },
+    flags: ["wildcard", "resources", "rules", "expiry", "loomWire"],
+  },
+  runtime: {
+    operations: {
+      open: {},
+      configure: {},
+      start: {},
+      resume: {},
+      cancel: {},
+      query: { wrap: value("state") },
+      recover: {},
+      advance: {},
+      subscribe: { capability: "subscribe" },
+      poll: { capability: "subscribe", wrap: items("events") },
+      plant: { capability: "records" },
+      shred: { capability: "crypto" },
+      plantSnapshot: { capability: "restore" },
+      dispatch: { capability: "dispatch" },
+      fork: { capability: "forks" },
+    },
+    flags: [
+      "storeFailures",
+      "timers",
+      "continuations",
+      "access",
+      "budgets",
+      "stamps",
+      "codecs",
+      "lineage",
+      "migrations",
+    ],
+  },
+};

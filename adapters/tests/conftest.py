@@ -1,0 +1,53 @@
+"""What the adapter tests share. `scripts/test-adapters` installs all that they need."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+HELPER = Path(__file__).resolve().parents[1] / "python"
+sys.path.insert(0, str(HELPER))
+
+
+@dataclass
+class Finished:
+    """A run of the binary."""
+
+    code: int
+    output: str
+    out: Path
+
+    @property
+    def report(self):
+        return json.loads((self.out / "report.json").read_bytes())
+
+    @property
+    def violated(self):
+        return {failure["requirement"] for failure in self.report["failures"]}
+
+    @property
+    def held(self):
+        return {row["id"] for row in self.report["requirements"] if row["status"] == "held"}
+
+
+@pytest.fixture
+def importable_helper(monkeypatch):
+    """Lets the adapters that a test starts `import tenter`."""
+    monkeypatch.setenv("PYTHONPATH", str(HELPER))
+
+
+@pytest.fixture
+def run_tenter(tmp_path_factory):
+    """Runs `tenter ARGUMENTS -- ADAPTER` with an output folder of its own."""
+
+    def run(*arguments, adapter):
+        out = tmp_path_factory.mktemp("out")
+        command = [os.environ["TENTER_BIN"], *arguments, "--out", out, "--", *adapter]
+        finished = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        return Finished(finished.returncode, finished.stdout + finished.stderr, out)
+
+    return run
