@@ -19,6 +19,10 @@ const TENANTS: [usize; 2] = [10, 100];
 const EXECUTIONS_PER_TENANT: usize = 50;
 const EVENTS_PER_EXECUTION: usize = 20;
 
+/// Small enough for all four stores to fit a default server's 128 MB of buffers. Otherwise the one
+/// that was filled first would be read from outside them.
+const PAYLOAD_BYTES: usize = 50;
+
 /// The spread between rounds shows how far a ratio can be trusted.
 const ROUNDS: usize = 7;
 const CALLS_PER_ROUND: usize = 200;
@@ -33,6 +37,10 @@ const SUBJECTS: [(&str, Open); 4] = [
     ("Key prefix", key_prefix),
     ("Row-level security", row_level_security),
 ];
+
+/// Shifted by one for each call, this order puts every subject in every place, and after every
+/// other subject, equally often.
+const TURNS: [usize; SUBJECTS.len()] = [0, 1, 3, 2];
 
 type Open = fn(&str, &str) -> Result<Box<dyn EventStore>>;
 
@@ -121,8 +129,8 @@ fn fill(store: &dyn EventStore, tenants: usize) -> Result<()> {
     Ok(())
 }
 
-/// Each store's median for one round. The stores take turns call by call, and take turns to go
-/// first, so that other load on the machine falls on all alike.
+/// Each store's median for one round. The stores take turns call by call, so that other load on
+/// the machine falls on all alike.
 fn time_round(
     stores: &[Box<dyn EventStore>],
     operation: Operation,
@@ -131,7 +139,7 @@ fn time_round(
 ) -> Result<Vec<f64>> {
     let mut samples = vec![Vec::new(); stores.len()];
     for call in round * CALLS_PER_ROUND..(round + 1) * CALLS_PER_ROUND {
-        for turn in 0..stores.len() {
+        for turn in TURNS {
             let subject = (call + turn) % stores.len();
             samples[subject].push(time_call(stores[subject].as_ref(), operation, tenants, call)?);
         }
@@ -170,7 +178,11 @@ fn names(log: usize, tenants: usize) -> (String, String) {
 }
 
 fn event(sequence: usize) -> Event {
-    Event { sequence: sequence as u64, payload: json!("x".repeat(200)), ..Event::default() }
+    Event {
+        sequence: sequence as u64,
+        payload: json!("x".repeat(PAYLOAD_BYTES)),
+        ..Event::default()
+    }
 }
 
 fn microseconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
