@@ -23,12 +23,12 @@ def base64url(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
-def well_typed(holder: Any, grants: Any, exp: Any) -> bool:
+def well_typed(holder: object, grants: object, exp: object) -> bool:
     strings = isinstance(grants, list) and all(isinstance(text, str) for text in [holder, *grants])
     return strings and isinstance(exp, int)
 
 
-def genuine(secret: str, token: Any) -> bool:
+def genuine(secret: str, token: object) -> bool:
     if not isinstance(token, dict) or not {"issuedTo", "grants"} <= token.keys():
         return False
     holder, grants = token["issuedTo"], token["grants"]
@@ -105,13 +105,13 @@ def policy_agrees(vector: Json) -> bool:
     return policy_allows(vector) is vector["valid"]
 
 
-def first_of(kind: type, *values: Any) -> Any:
+def first_of(kind: type, *values: object) -> object:
     return next((value for value in values if isinstance(value, kind)), None)
 
 
 def fold_agrees(vector: Json) -> bool:
     start = vector["events"][0]
-    payload, metadata = first_of(dict, start["payload"], {}), start.get("metadata", {})
+    payload, metadata = start["payload"] or {}, start.get("metadata", {})
     chain = None
     if isinstance(payload.get("chainId"), str) and type(payload.get("generation")) is int:
         members = ("chainId", "generation", "continuedFrom")

@@ -5,7 +5,6 @@ import hashlib
 import json
 import random
 import re
-from typing import Any
 
 from framing import Json, hello
 from promises import depth
@@ -55,7 +54,7 @@ def is_plain_name(name: str) -> bool:
     return bool(re.fullmatch(r"[a-z][a-z0-9-]{0,31}", name)) and name not in {"default", "null"}
 
 
-def is_plain_value(value: Any) -> bool:
+def is_plain_value(value: object) -> bool:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     has_nul = "\\u0000" in text.replace("\\\\", "")
     return len(text.encode()) < PLAIN_BYTES and depth(value) <= PLAIN_DEPTH and not has_nul

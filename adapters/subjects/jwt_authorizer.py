@@ -1,7 +1,6 @@
 """A correct authorizer whose tokens are PyJWT's, and two flags that break it."""
 
 import argparse
-from typing import Any
 
 import jwt
 from framing import Handler, Json, ReplyError, hello, serve
@@ -53,7 +52,9 @@ class JwtAuthorizer:
             child["exp"] = min(expiries)
         return signed(child, self.config["secret"])
 
-    def verified(self, token: Any) -> Json:
+    def verified(self, token: object) -> Json:
+        if not isinstance(token, str):
+            raise ReplyError("denied", "a JWT is a string")
         try:
             # PyJWT would judge expiry by the wall clock, and the protocol supplies the time.
             claims: Json = jwt.decode(

@@ -6,7 +6,6 @@ A broken promise is answered with `internal`, so Tenter reports its own mistake 
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from framing import Json, ReplyError
 
@@ -20,25 +19,25 @@ def promised(condition: object, promise: str) -> None:
         raise ReplyError("internal", f"Tenter broke its promise that {promise}")
 
 
-def children(value: Any) -> Iterable[Any]:
+def children(value: object) -> Iterable[object]:
     if isinstance(value, dict):
         return value.values()
     return value if isinstance(value, list) else ()
 
 
-def depth(value: Any) -> int:
+def depth(value: object) -> int:
     if not isinstance(value, dict | list):
         return 0
     return 1 + max(map(depth, children(value)), default=0)
 
 
-def has_only_safe_integers(value: Any) -> bool:
+def has_only_safe_integers(value: object) -> bool:
     if isinstance(value, int | float):
         return isinstance(value, int) and abs(value) <= MAX_INTEGER
     return all(map(has_only_safe_integers, children(value)))
 
 
-def check_value(value: Any) -> None:
+def check_value(value: object) -> None:
     promised(depth(value) <= MAX_DEPTH, "values nest at most 64 deep")
     promised(has_only_safe_integers(value), "numbers are safe integers")
 

@@ -1,7 +1,5 @@
 """What docs/protocol.md promises a store about the requests that it gets."""
 
-from typing import Any
-
 from framing import Json
 from light_store import LightStore, stream
 from promises import check_names, check_value, promised
@@ -37,7 +35,7 @@ def events_in(request: Json) -> list[Json]:
     return [request["event"]] if "event" in request else list(request.get("events", []))
 
 
-def values_in(request: Json) -> list[Any]:
+def values_in(request: Json) -> list[object]:
     holders = [request, request.get("snapshot", {}), *events_in(request)]
     fields = ["payload", "metadata", "state"]
     return [holder[field] for holder in holders for field in fields if field in holder]

@@ -8,7 +8,6 @@ import secrets
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 from framing import Json, ReplyError
 
@@ -36,12 +35,12 @@ class Claims:
 
 class TokenFormat(ABC):
     @abstractmethod
-    def mint(self, secret: str, claims: Claims) -> Any: ...
+    def mint(self, secret: str, claims: Claims) -> object: ...
 
     @abstractmethod
-    def verify(self, secret: str, token: Any) -> Claims | None: ...
+    def verify(self, secret: str, token: object) -> Claims | None: ...
 
-    def attenuate(self, secret: str, _token: Any, held: Claims, asked: Claims) -> Any:
+    def attenuate(self, secret: str, _token: object, held: Claims, asked: Claims) -> object:
         """Derive a child from a token that verified as `held`."""
         return self.mint(secret, held.narrowed(asked))
 
@@ -57,7 +56,7 @@ class HandleTokens(TokenFormat):
         self.issued[secret, handle] = claims
         return handle
 
-    def verify(self, secret: str, token: Any) -> Claims | None:
+    def verify(self, secret: str, token: object) -> Claims | None:
         return self.issued.get((secret, token.strip().lower())) if isinstance(token, str) else None
 
 
@@ -71,15 +70,15 @@ class ChainTokens(TokenFormat):
         nonce = secrets.token_bytes(8)
         return self.extended([nonce], mac(secret.encode(), nonce), claims)
 
-    def attenuate(self, _secret: str, token: Any, _held: Claims, asked: Claims) -> str:
-        *parts, tag = map(lenient_base64, token.split("~"))
+    def attenuate(self, _secret: str, token: object, _held: Claims, asked: Claims) -> str:
+        *parts, tag = map(lenient_base64, str(token).split("~"))
         return self.extended(parts, tag, asked)
 
     def extended(self, parts: list[bytes], tag: bytes, claims: Claims) -> str:
         caveat = json.dumps(vars(claims)).encode()
         return "~".join(map(base64url, [*parts, caveat, mac(tag, caveat)]))
 
-    def verify(self, secret: str, token: Any) -> Claims | None:
+    def verify(self, secret: str, token: object) -> Claims | None:
         if not isinstance(token, str):
             return None
         *parts, tag = map(lenient_base64, token.split("~"))
@@ -100,7 +99,7 @@ class LoomTokens(TokenFormat):
             token["exp"] = claims.exp
         return {**token, "sig": loom_signature(secret, claims).hex()}
 
-    def verify(self, secret: str, token: Any) -> Claims | None:
+    def verify(self, secret: str, token: object) -> Claims | None:
         if not isinstance(token, dict) or not isinstance(token.get("sig"), str):
             return None
         claims = loom_claims(token.get("issuedTo"), token.get("grants"), token.get("exp"))
@@ -140,10 +139,12 @@ class LoomTokens(TokenFormat):
         return {"actor": claims.holder, "delegation": self.mint(secret, claims)}
 
 
-def loom_claims(holder: Any, grants: Any, exp: Any) -> Claims | None:
-    if not isinstance(grants, list) or not all(isinstance(text, str) for text in [holder, *grants]):
+def loom_claims(holder: object, grants: object, exp: object) -> Claims | None:
+    if not isinstance(holder, str) or not isinstance(grants, list):
         return None
-    if exp is not None and type(exp) is not int:
+    if not all(isinstance(grant, str) for grant in grants):
+        return None
+    if isinstance(exp, bool) or not isinstance(exp, int | None):
         return None
     claims = Claims(holder, grants, exp)
     return None if is_ambiguous(claims) else claims
