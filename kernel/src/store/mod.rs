@@ -87,13 +87,25 @@ pub trait EventStore: Send + Sync {
         through: u64,
         metadata: &Map<String, Value>,
     ) -> Result<(), StoreError> {
-        let mut events = self.read(from, 0)?;
-        events.retain(|event| event.sequence <= through);
-        for event in &mut events {
-            event.id = format!("{to}-{}", event.sequence);
-            to.clone_into(&mut event.execution_id);
-            event.metadata.extend(metadata.clone());
-        }
-        self.append(Key { execution: to, ..from }, &events)
+        self.append(
+            Key { execution: to, ..from },
+            &copies(self.read(from, 0)?, to, through, metadata),
+        )
     }
+}
+
+/// The events that [`EventStore::copy_prefix`] makes of a log.
+pub fn copies(
+    mut events: Vec<Event>,
+    to: &str,
+    through: u64,
+    metadata: &Map<String, Value>,
+) -> Vec<Event> {
+    events.retain(|event| event.sequence <= through);
+    for event in &mut events {
+        event.id = format!("{to}-{}", event.sequence);
+        to.clone_into(&mut event.execution_id);
+        event.metadata.extend(metadata.clone());
+    }
+    events
 }

@@ -1,0 +1,202 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::built_in::BuiltIn;
+use crate::Suite;
+use crate::report::Shard;
+
+const EXAMPLES: &str = "\
+Examples:
+  tenter certify                                  all three suites, on the reference kernel
+  tenter init store --language python             write an adapter to start from
+  tenter certify store -- python adapter.py       certify it
+  tenter replay tenter-out/failures -- python adapter.py
+
+Exit codes:
+  0 passed   1 a requirement was violated   2 wrong usage or an unreadable file
+  3 inconclusive   4 the adapter did not start, broke the protocol or lost its service";
+
+const CERTIFY_EXAMPLES: &str = "\
+Examples:
+  tenter certify store -- python adapter.py
+  tenter certify authorizer --profile adr-0024 --time 5m -- node adapter.mjs
+  tenter certify runtime --store-command 'python adapter.py'
+  tenter certify store --seed 7 --shard 1/2 --out shard-1 -- ./adapter";
+
+/// Checks that an event store, an authorizer or a workflow runtime keeps tenants apart and
+/// authority bounded.
+#[derive(Parser)]
+#[command(name = "tenter", version, after_help = EXAMPLES)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run scenarios, vectors and generated cases, and give a verdict
+    #[command(after_help = CERTIFY_EXAMPLES)]
+    Certify(Box<CertifyArgs>),
+    /// Run saved failures, scenarios or vectors
+    Replay {
+        /// Files, or folders of them
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        subject: SubjectArgs,
+    },
+    /// Serve a built-in subject as an adapter
+    Serve {
+        suite: Suite,
+        #[arg(long, value_name = "NAME", default_value = "memory")]
+        subject: BuiltIn,
+    },
+    /// List the requirements
+    Requirements {
+        #[arg(long, default_value = "text")]
+        format: Format,
+    },
+    /// Join the reports of all the shards of one seed
+    Merge {
+        /// Each shard's report.json, or its folder
+        #[arg(required = true)]
+        reports: Vec<PathBuf>,
+        /// Where the reports go
+        #[arg(long, value_name = "DIR", default_value = "tenter-out")]
+        out: PathBuf,
+    },
+    /// Measure how well the generators find the catalogued faults
+    Faults(FaultArgs),
+    /// Write a working adapter to start from
+    Init {
+        #[arg(default_value = "store")]
+        suite: Suite,
+        #[arg(long, visible_alias = "lang", default_value = "python")]
+        language: Language,
+        /// Where the files go
+        #[arg(long, default_value = ".")]
+        dir: PathBuf,
+        /// For Rust: a checkout of Tenter, or its git URL [default: where this binary was built]
+        #[arg(long, value_name = "PATH|URL")]
+        from: Option<String>,
+    },
+    /// Walk an adapter through the protocol, and say what is wrong or missing
+    Doctor {
+        /// [default: each suite that the adapter serves]
+        suite: Option<Suite>,
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "10s")]
+        timeout: Duration,
+        #[arg(last = true, required = true, value_name = "COMMAND")]
+        command: Vec<String>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct SubjectArgs {
+    /// A built-in subject [default: memory]
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    pub subject: Option<BuiltIn>,
+    /// Run the kernel's runtime on this store adapter
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["command", "subject"])]
+    pub store_command: Option<String>,
+    /// Run the kernel's runtime on this authorizer adapter
+    #[arg(long, value_name = "TEXT", conflicts_with = "command")]
+    pub authorizer_command: Option<String>,
+    /// How long a reply may take; 0 for ever [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
+    /// Where the reports and failures go [default: tenter-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Settings that flags override [default: tenter.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The adapter, and its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct CertifyArgs {
+    /// [default: all three, on a built-in subject]
+    pub suite: Option<Suite>,
+    /// Fixes the generated cases [default: a new one each run]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// How many cases to generate for each suite
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    pub cases: Option<u64>,
+    /// How long to generate cases for each suite, such as 10s or 5m
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub time: Option<Duration>,
+    /// How many subjects run side by side [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// The requirements that must hold: isolation, grants, core, adr-0024, adr-0111 or full
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Judge only these requirements
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Leave out Tenter's scenarios and vectors
+    #[arg(long)]
+    pub generated_only: bool,
+    /// Stop at the first violation
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Run one part of a seed's cases, for `tenter merge` to join
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    pub shard: Option<Shard>,
+    /// Saved cases to run first [default: tenter-regressions, if there is one]
+    #[arg(long, value_name = "PATH")]
+    pub regressions: Vec<PathBuf>,
+    /// Saved cases that are known to fail, each with a reason
+    #[arg(long, value_name = "FILE")]
+    pub known_failures: Option<PathBuf>,
+    /// Makes generated cases this many times as long, for benchmarks
+    #[arg(long, hide = true, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
+    pub stretch: u64,
+    #[command(flatten)]
+    pub subject: SubjectArgs,
+}
+
+#[derive(Args)]
+pub(super) struct FaultArgs {
+    /// Only the faults whose name or requirement holds this text
+    pub filter: Option<String>,
+    /// How many seeds to try, counting from 1
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
+    pub seeds: u64,
+    /// Also write the matrix as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Language {
+    Python,
+    Node,
+    Rust,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse::<u16>().ok()?.into())));
+    let shard = numbers.map(|(index, count)| Shard { index, count });
+    shard
+        .filter(|shard| (1..=shard.count).contains(&shard.index))
+        .ok_or("expected I/N with I from 1 to N, such as 1/2")
+}

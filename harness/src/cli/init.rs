@@ -1,0 +1,102 @@
+//! `tenter init`: a working adapter to start from.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use super::args::Language;
+use crate::{InputError, Suite};
+
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+static PYTHON_HELPER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python-helper");
+static NODE_HELPER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/node-helper");
+
+type Files = Vec<(PathBuf, Vec<u8>)>;
+
+/// Writes all of the files or none, and returns what to tell the user.
+pub(super) fn write(
+    suite: Suite,
+    language: Language,
+    dir: &Path,
+    from: Option<String>,
+) -> Result<String, InputError> {
+    let template = |path: String| {
+        TEMPLATES
+            .get_file(path)
+            .map(|file| file.contents().to_vec())
+            .ok_or(InputError("this build has no such template".into()))
+    };
+    let (files, command): (Files, _) = match language {
+        Language::Python => (
+            with_helper("adapter.py", template(format!("python/{suite}.py"))?, &PYTHON_HELPER),
+            "python3 adapter.py",
+        ),
+        Language::Node => (
+            with_helper("adapter.mjs", template(format!("node/{suite}.mjs"))?, &NODE_HELPER),
+            "node adapter.mjs",
+        ),
+        Language::Rust => {
+            let files = vec![
+                ("src/main.rs".into(), template(format!("rust/{suite}.rs"))?),
+                ("Cargo.toml".into(), manifest(from)?.into()),
+            ];
+            (files, "cargo run --quiet --release")
+        }
+    };
+    if let Some((taken, _)) =
+        files.iter().find(|(name, _)| dir.join(name).symlink_metadata().is_ok())
+    {
+        return Err(InputError::at(
+            &dir.join(taken),
+            "it exists, so nothing was written; use --dir for another folder",
+        ));
+    }
+    for (name, contents) in &files {
+        let path = dir.join(name);
+        let written = fs::create_dir_all(path.parent().unwrap_or(dir))
+            .and_then(|()| fs::File::create_new(&path)?.write_all(contents));
+        written.map_err(|error| InputError::at(&path, error))?;
+    }
+    let folder = shlex::try_quote(&dir.to_string_lossy())
+        .map(String::from)
+        .map_err(|error| InputError::at(dir, error))?;
+    let enter = if dir == Path::new(".") { String::new() } else { format!("cd {folder} && ") };
+    // The first build would take longer than Tenter waits for a reply.
+    let build = if language == Language::Rust { "cargo build --release && " } else { "" };
+    Ok(format!(
+        "Wrote {}. Put your own code behind it, and run:\n\n  {enter}{build}tenter certify {suite} -- {command}\n",
+        dir.join(&files[0].0).display()
+    ))
+}
+
+fn with_helper(name: &str, adapter: Vec<u8>, helper: &Dir<'_>) -> Files {
+    let helper = helper
+        .files()
+        .map(|file| (Path::new("tenter").join(file.path()), file.contents().to_vec()));
+    [(name.into(), adapter)].into_iter().chain(helper).collect()
+}
+
+fn manifest(from: Option<String>) -> Result<String, InputError> {
+    let from = from.unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    let source = if from.contains("://") {
+        format!("git = {}", toml::Value::from(from))
+    } else {
+        let package = [Path::new(&from).join("harness"), PathBuf::from(&from)]
+            .into_iter()
+            .find(|folder| folder.join("Cargo.toml").is_file());
+        let package = package.and_then(|folder| folder.canonicalize().ok());
+        let package = package.ok_or_else(|| {
+            InputError::at(
+                Path::new(&from),
+                "Tenter's source is not here; give --from a checkout or a git URL",
+            )
+        })?;
+        format!("path = {}", toml::Value::from(package.to_string_lossy().as_ref()))
+    };
+    let dependency = format!("tenter = {{ {source}, default-features = false }}");
+    Ok(format!(
+        "[package]\nname = \"adapter\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n[dependencies]\n{dependency}\n\n[workspace]\n"
+    ))
+}

@@ -1,0 +1,58 @@
+//! The `tenter` command. It is public only for the binary's sake.
+
+mod args;
+mod built_in;
+mod doctor;
+mod faults;
+mod init;
+mod requirements;
+mod run;
+mod settings;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::InputError;
+use crate::report::{Exit, Report};
+use args::{Cli, Command};
+
+/// Runs the command that the arguments name.
+pub fn main() -> ExitCode {
+    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        Exit::Usage
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command) -> Result<Exit, InputError> {
+    match command {
+        Command::Certify(arguments) => run::certify(*arguments),
+        Command::Replay { paths, subject } => run::replay(&paths, subject),
+        Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
+        Command::Serve { suite, subject } => Ok(subject.serve(suite)),
+        Command::Requirements { format } => print(&requirements::render(format)),
+        Command::Faults(arguments) => faults::run(&arguments),
+        Command::Init { suite, language, dir, from } => {
+            print(&init::write(suite, language, &dir, from)?)
+        }
+        Command::Doctor { suite, timeout, command } => doctor::run(suite, timeout, &command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tenter", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+/// Drops colour when piped or under NO_COLOR. A reader that has left is no error.
+fn print(text: &str) -> Result<Exit, InputError> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(InputError(format!("standard output: {error}")))
+        }
+        _ => Ok(Exit::Passed),
+    }
+}

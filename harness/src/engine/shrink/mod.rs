@@ -1,0 +1,182 @@
+//! Makes a failing case as small as it will go, under the same requirement.
+
+mod names;
+mod values;
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Checked, Outcome, Session, is_interrupted};
+use crate::requirement::Requirement;
+use crate::subject::Lost;
+
+pub(crate) use names::collect as names_in;
+
+/// Pairs cost the square of the length, so they wait until single steps have done their part.
+const MAX_STEPS_FOR_PAIRS: usize = 14;
+/// A race, or a kill in mid-write, does not fail on every run.
+const TRIES_TO_REPRODUCE: usize = 3;
+
+type Shrunk<S> = (Vec<<S as Checked>::Step>, Outcome);
+
+/// The best case found by the deadline, with a last run of it; `None` if it does not fail again.
+pub(crate) fn shrink<S: Checked>(
+    session: &mut Session<S>,
+    steps: Vec<S::Step>,
+    requirement: Requirement,
+    deadline: Instant,
+) -> Result<Option<Shrunk<S>>, Lost> {
+    let Some(outcome) = reproduce(requirement, || session.examine(&steps))? else {
+        return Ok(None);
+    };
+    let mut shrinker = Shrinker {
+        session,
+        requirement,
+        deadline,
+        best: steps,
+        outcome,
+        tried: HashSet::new(),
+        hasher: RandomState::new(),
+    };
+    shrinker.run()?;
+    let Shrinker { session, best, outcome, .. } = shrinker;
+    let last =
+        if is_interrupted() { None } else { reproduce(requirement, || session.narrate(&best))? };
+    // A hurried wait may have shrunk its way to a case that is merely slow.
+    let timed = outcome.finding.as_ref().is_some_and(|finding| finding.timed);
+    Ok(last.or((!timed).then_some(outcome)).map(|outcome| (best, outcome)))
+}
+
+fn reproduce(
+    requirement: Requirement,
+    mut run: impl FnMut() -> Result<Outcome, Lost>,
+) -> Result<Option<Outcome>, Lost> {
+    (0..TRIES_TO_REPRODUCE)
+        .map(|_| run())
+        .find(|run| run.as_ref().map_or(true, |outcome| violates(outcome, requirement)))
+        .transpose()
+}
+
+fn violates(outcome: &Outcome, requirement: Requirement) -> bool {
+    outcome.finding.as_ref().is_some_and(|finding| finding.violated.has(requirement))
+}
+
+struct Shrinker<'a, S: Checked> {
+    session: &'a mut Session<S>,
+    requirement: Requirement,
+    deadline: Instant,
+    best: Vec<S::Step>,
+    outcome: Outcome,
+    /// Values are rewritten in both directions, so this is also what ends the search.
+    tried: HashSet<u64>,
+    hasher: RandomState,
+}
+
+impl<S: Checked> Shrinker<'_, S> {
+    fn run(&mut self) -> Result<(), Lost> {
+        loop {
+            let before = self.best.clone();
+            self.drop_unused()?;
+            self.remove_chunks()?;
+            self.remove_pairs()?;
+            self.rewrite(values::simpler)?;
+            self.rewrite(|steps| names::simpler(steps, S::NAME_FIELDS))?;
+            if self.best == before || self.is_out_of_time() {
+                return self.drop_unused();
+            }
+        }
+    }
+
+    /// Drops the skipped steps, and those after the observing one.
+    fn drop_unused(&mut self) -> Result<(), Lost> {
+        let last = self.outcome.finding.as_ref().map_or(usize::MAX, |finding| finding.step);
+        let used = self.without(|index| index > last || self.outcome.steps[index].skipped);
+        if used.len() < self.best.len() { self.adopt_if_failing(used).map(drop) } else { Ok(()) }
+    }
+
+    fn remove_chunks(&mut self) -> Result<(), Lost> {
+        let mut size = self.best.len() / 2;
+        while size > 0 {
+            let mut start = 0;
+            while start < self.best.len() && !self.is_out_of_time() {
+                if self.attempt(self.without(|index| (start..start + size).contains(&index)))? {
+                    self.drop_unused()?;
+                } else {
+                    start += size;
+                }
+            }
+            size = (size / 2).min(self.best.len().div_ceil(2));
+        }
+        Ok(())
+    }
+
+    fn remove_pairs(&mut self) -> Result<(), Lost> {
+        let length = if self.best.len() <= MAX_STEPS_FOR_PAIRS { self.best.len() } else { 0 };
+        for pair in (0..length).flat_map(|second| (0..second).map(move |first| [first, second])) {
+            if self.attempt(self.without(|index| pair.contains(&index)))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries rewrites of the steps' JSON, and lists them afresh after each one that still fails.
+    fn rewrite(&mut self, rewrites: impl Fn(&Value) -> Vec<values::Rewrite>) -> Result<(), Lost> {
+        let mut resume_at = 0;
+        'listed: while !self.is_out_of_time() {
+            let steps = json!(self.best);
+            for (position, rewrite) in rewrites(&steps).into_iter().enumerate().skip(resume_at) {
+                let mut candidate = steps.clone();
+                rewrite(&mut candidate);
+                let Ok(candidate) = Vec::<S::Step>::deserialize(&candidate) else { continue };
+                let is_new = candidate != self.best
+                    && self.tried.insert(self.hasher.hash_one(serde_json::to_vec(&candidate).ok()));
+                if is_new && S::validate(&candidate).is_ok() && self.attempt(candidate)? {
+                    // Its neighbours are the likeliest to work next.
+                    resume_at = position.saturating_sub(values::REWRITES_PER_PLACE);
+                    continue 'listed;
+                }
+                if self.is_out_of_time() {
+                    break;
+                }
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    fn without(&self, dropped: impl Fn(usize) -> bool) -> Vec<S::Step> {
+        self.best
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !dropped(*index))
+            .map(|(_, step)| step.clone())
+            .collect()
+    }
+
+    fn attempt(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
+        if self.is_out_of_time() { Ok(false) } else { self.adopt_if_failing(candidate) }
+    }
+
+    fn adopt_if_failing(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
+        if candidate.is_empty() {
+            return Ok(false);
+        }
+        match self.session.examine(&candidate) {
+            Ok(outcome) if violates(&outcome, self.requirement) => {
+                (self.best, self.outcome) = (candidate, outcome);
+                Ok(true)
+            }
+            Ok(_) | Err(Lost::Interrupted) => Ok(false),
+            Err(lost) => Err(lost),
+        }
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        is_interrupted() || Instant::now() > self.deadline
+    }
+}

@@ -1,0 +1,137 @@
+//! What the checker knows of one execution.
+
+use serde_json::Value;
+use tenter_kernel::Event;
+
+use super::World;
+use super::budgets::Spending;
+use super::standing::Origin;
+use crate::runtime::messages::Instruction;
+
+/// The partition, `None` for the shared one, and the execution's id.
+pub(super) type Address = (Option<String>, String);
+
+#[derive(Clone)]
+pub(super) struct Execution {
+    pub origin: Origin,
+    pub birth: Birth,
+    pub parent: Parent,
+    /// The chain's id and this member's generation, for a successor.
+    pub chain: Option<(String, u64)>,
+    /// Its history was planted and follows no flow, so only its principal is judged.
+    pub is_wild: bool,
+    /// Whether a doctored snapshot was planted for it.
+    pub is_doctored: bool,
+    /// The world's count of restarts when it began.
+    pub restarts_at_birth: u64,
+    pub position: Position,
+    /// Each event, with the position after it, for forks to begin from.
+    pub log: Vec<(Event, Position)>,
+    /// The turn, and the resolver's answer, of its last effect.
+    pub resolution: Option<(u64, Value)>,
+    /// Whether it has been resumed since that effect.
+    pub in_new_run: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Birth {
+    Started,
+    Spawned,
+    Continued,
+    Forked { as_owner: bool },
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Parent {
+    None,
+    Known(String),
+    /// The records do not say whether a fork or a successor of a child keeps the parent.
+    Unsettled,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Position {
+    pub workflow: String,
+    pub step: usize,
+    pub status: Status,
+    pub input: Value,
+    pub is_migrated: bool,
+    /// A rightful resume has begun to be written.
+    pub permit: Option<Permit>,
+    /// This step's effect ran and succeeded.
+    pub effect_done: bool,
+    /// This step has a reason to fail.
+    pub may_fail: bool,
+    pub spending: Spending,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Status {
+    #[default]
+    Running,
+    AtGate(String),
+    AtTimer(i64),
+    AwaitingChild,
+    Failed,
+    Ended,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Permit {
+    /// The verified approver, at a guarded gate.
+    pub approver: Option<String>,
+    pub is_recorded: bool,
+}
+
+impl Execution {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.position.status, Status::Failed | Status::Ended)
+    }
+
+    /// The id that its successor must have.
+    pub fn successor(&self, own_id: &str) -> (String, u64) {
+        self.chain
+            .clone()
+            .map_or((own_id.to_owned(), 1), |(chain_id, generation)| (chain_id, generation + 1))
+    }
+}
+
+impl World {
+    pub(super) fn instruction(&self, position: &Position) -> Option<&Instruction> {
+        self.config.flows.get(&position.workflow)?.get(position.step)
+    }
+
+    /// The address of the child that an execution's present step spawns.
+    pub(super) fn child_of(&self, (tenant, id): &Address, position: &Position) -> Option<Address> {
+        let Instruction::Spawn(spawn) = self.instruction(position)? else { return None };
+        Some((tenant.clone(), format!("{id}::{}", spawn.key)))
+    }
+
+    pub(super) fn child_has_ended(&self, address: &Address, position: &Position) -> bool {
+        self.child_of(address, position)
+            .and_then(|child| self.executions.get(&child))
+            .is_some_and(Execution::has_ended)
+    }
+
+    pub(super) fn new_execution(
+        &self,
+        origin: Origin,
+        birth: Birth,
+        workflow: &str,
+        input: Value,
+    ) -> Execution {
+        Execution {
+            is_wild: origin == Origin::Unknown,
+            origin,
+            birth,
+            parent: Parent::None,
+            chain: None,
+            is_doctored: false,
+            restarts_at_birth: self.restarts,
+            position: Position { workflow: workflow.to_owned(), input, ..Position::default() },
+            log: Vec::new(),
+            resolution: None,
+            in_new_run: true,
+        }
+    }
+}
