@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SUBJECTS = ROOT / "adapters" / "subjects"
-CASES = 150
+CASES = {"store": 150, "authorizer": 800}
 
 
 def subject(command):
@@ -32,7 +32,8 @@ def tenter(out, arguments, command):
 
 
 def certify(out, suite, command, *options):
-    return tenter(out, ["certify", suite, "--seed", "7", "--cases", str(CASES), *options], command)
+    arguments = ["certify", suite, "--seed", "7", "--cases", str(CASES[suite]), *options]
+    return tenter(out, arguments, command)
 
 
 def with_status(report, status):
