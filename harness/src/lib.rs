@@ -12,6 +12,10 @@
 //! # Ok::<(), tenter::InputError>(())
 //! ```
 
+// Parts of the engine serve only the command line, the generators or the fuzz checks. The build
+// with all of them is the one that can tell what is unused.
+#![cfg_attr(not(all(feature = "cli", feature = "fuzz")), allow(dead_code, unused_imports))]
+
 pub mod authorizer;
 mod capability;
 mod case;
@@ -20,6 +24,11 @@ mod case;
 pub mod cli;
 mod draw;
 mod engine;
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub mod fuzz;
+#[cfg(any(feature = "arbitrary", feature = "proptest", feature = "quickcheck"))]
+pub mod generate;
 mod json;
 mod names;
 mod report;

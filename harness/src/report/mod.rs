@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use failure::{Entry, Failure};
 pub(crate) use judge::Exit;
+pub(crate) use save::{case_text, save_new};
 
 use crate::Suite;
 use crate::capability::Capabilities;

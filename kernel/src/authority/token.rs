@@ -171,6 +171,11 @@ pub(super) fn grants_and_expiry<'a>(
 ) -> Result<(Vec<&'a str>, Option<i64>), TokenError> {
     let grants =
         grants.and_then(Value::as_array).and_then(|list| list.iter().map(Value::as_str).collect());
-    let exp = exp.map(|exp| exp.as_i64().ok_or(TokenError::Malformed)).transpose()?;
+    let exp = exp.map(|exp| whole(exp).ok_or(TokenError::Malformed)).transpose()?;
     Ok((grants.ok_or(TokenError::Malformed)?, exp))
+}
+
+/// JSON has one kind of number, so `2000.0` is 2000. One too large to be exact is refused later.
+fn whole(number: &Value) -> Option<i64> {
+    number.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64)
 }

@@ -48,7 +48,11 @@ impl Turn<'_> {
                 return wrong(or_progress, "the request is turned down", "done");
             }
             Must::Deny if outcome != Outcome::Denied && !may_hide => {
-                return wrong(or_progress, "denied, before anything is revealed", name_of(&outcome));
+                return wrong(
+                    or_progress,
+                    "denied, before anything is revealed",
+                    name_of(&outcome),
+                );
             }
             _ => {}
         }

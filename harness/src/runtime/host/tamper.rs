@@ -9,7 +9,6 @@ use crate::runtime::messages::Config;
 use crate::runtime::{Reply, Request};
 
 /// What a hook can see.
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the fault catalogue reads it"))]
 pub(crate) struct Scene<'a> {
     /// As Tenter sent it.
     pub request: &'a Request,
