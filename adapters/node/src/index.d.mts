@@ -201,7 +201,7 @@ export interface Runtime extends Adapter {
   advance: Method<{ to: number; fault?: Fault }>;
   subscribe?: Method<Call & { subscription: string }>;
   poll?: Method<{ subscription: string }, Iterable<Event>>;
-  plant?: Method<{ tenant?: string; execution: string; events: Json[] }>;
+  plant?: Method<{ tenant?: string; execution: string; workflowId: string; events: Json[] }>;
   shred?: Method<{ subject: Principal; fault?: Fault }>;
   plantSnapshot?: Method<{ tenant?: string; execution: string; variables: Record<string, Json> }>;
   dispatch?: Method<Call>;

@@ -115,7 +115,7 @@ _RUNTIME = Definition(
             "subscribe", "execution subscription caller fault", capability="subscribe"
         ),
         "poll": Operation("poll", "subscription", _items("events"), "subscribe"),
-        "plant": Operation("plant", "tenant execution events", capability="records"),
+        "plant": Operation("plant", "tenant execution workflowId events", capability="records"),
         "shred": Operation("shred", "subject fault", capability="crypto"),
         "plantSnapshot": Operation(
             "plant_snapshot", "tenant execution variables", capability="restore"
