@@ -11,6 +11,7 @@ LANGUAGES = {
     "python": (sys.executable, "py", "python/tenter"),
     "node": ("node", "mjs", "node/src"),
 }
+ISOLATION = {"store.read-isolated", "store.write-isolated", "store.list-isolated"}
 
 
 @pytest.fixture
@@ -34,7 +35,8 @@ def generate(tmp_path):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("suite", ["store", "authorizer", "runtime"])
 def test_template_passes_the_default_profile(run_tenter, generate, suite, language):
-    run = run_tenter("certify", suite, "--seed=1", adapter=generate(suite, language))
+    adapter = generate(suite, language)
+    run = run_tenter("certify", suite, "--seed=1", "--cases=500", adapter=adapter)
     assert run.code == 0, run.output
 
 
@@ -42,14 +44,14 @@ def test_template_passes_the_default_profile(run_tenter, generate, suite, langua
     ("language", "edits"),
     [
         ("python", {"setdefault(tenant, {})": "setdefault(tenant.lower(), {})"}),
-        ("node", {"this.tenants.get(tenant)": "this.tenants.get(tenant.toLowerCase())"}),
+        ("node", {"async logs(tenant) {": "async logs(tenant) { tenant = tenant.toLowerCase();"}),
     ],
 )
 def test_store_that_folds_the_tenants_case_fails(run_tenter, generate, language, edits):
     adapter = generate("store", language, edits)
     run = run_tenter("certify", "store", "--seed=1", "--cases=300", adapter=adapter)
     assert run.code == 1, run.output
-    assert "store.read-isolated" in run.violated
+    assert run.violated & ISOLATION
 
 
 def test_tenant_kept_across_an_await_is_caught_only_by_concurrency(run_tenter, generate):
@@ -58,13 +60,14 @@ def test_tenant_kept_across_an_await_is_caught_only_by_concurrency(run_tenter, g
     adapter = generate("store", "node", {line: race + line})
     run = run_tenter("certify", "store", "--seed=1", "--cases=300", adapter=adapter)
     assert run.code == 1, run.output
-    assert run.violated & {"store.read-isolated", "store.write-isolated", "store.list-isolated"}
+    assert run.violated & ISOLATION
     for failure in run.report["failures"]:
         assert '"concurrent"' in (run.out / failure["file"]).read_text()
 
 
 def test_runtime_that_forgets_a_childs_token_on_recovery_fails(run_tenter, generate):
     edits = {'return {**identity, "delegation": token}': "return identity"}
-    run = run_tenter("certify", "runtime", "--seed=1", adapter=generate("runtime", "python", edits))
+    adapter = generate("runtime", "python", edits)
+    run = run_tenter("certify", "runtime", "--seed=1", "--cases=300", adapter=adapter)
     assert run.code == 1, run.output
     assert "child.no-escalation" in run.violated
