@@ -24,6 +24,8 @@ mod case;
 pub mod cli;
 mod draw;
 mod engine;
+#[cfg(feature = "cli")]
+mod faults;
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
 pub mod fuzz;
@@ -31,6 +33,8 @@ pub mod fuzz;
 pub mod generate;
 mod json;
 mod names;
+#[cfg(test)]
+mod published;
 mod report;
 mod requirement;
 pub mod runtime;

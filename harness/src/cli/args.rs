@@ -54,6 +54,9 @@ pub(super) enum Command {
         suite: Suite,
         #[arg(long, value_name = "NAME", default_value = "memory")]
         subject: BuiltIn,
+        /// Serve a catalogued fault instead, to see what its failure looks like
+        #[arg(long, value_name = "NAME", conflicts_with = "subject")]
+        fault: Option<String>,
     },
     /// List the requirements
     Requirements {
@@ -173,9 +176,6 @@ pub(super) struct FaultArgs {
     /// How many seeds to try, counting from 1
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
     pub seeds: u64,
-    /// Also write the matrix as Markdown
-    #[arg(long, value_name = "FILE")]
-    pub markdown: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -53,13 +53,7 @@ impl BuiltIn {
         let certify = match suite {
             // Kills and races need it in processes of its own.
             Suite::Store if self.is_on_disk() => {
-                let program = std::env::current_exe().map_err(|error| {
-                    InputError(format!("Tenter cannot find its own binary: {error}"))
-                })?;
-                Certify::command(
-                    suite,
-                    [&program.to_string_lossy(), "serve", "store", "--subject", &self.name()],
-                )
+                own_command(["serve", "store", "--subject", &self.name()])?
             }
             Suite::Store => Certify::of(Target::Store(Source::in_process(move || self.store()))),
             Suite::Authorizer => Certify::authorizer(authorizer::Reference::default),
@@ -84,19 +78,12 @@ impl BuiltIn {
         }))
     }
 
-    pub fn serve(self, suite: Suite) -> Exit {
-        let served = match suite {
+    pub fn serve(self, suite: Suite) -> Result<Exit, InputError> {
+        served(match suite {
             Suite::Store => serve(&mut self.store()),
             Suite::Authorizer => authorizer::serve(authorizer::Reference::default()),
             Suite::Runtime => serve(&mut self.runtime()),
-        };
-        served.map_or_else(
-            |error| {
-                (eprintln!("error: a request could not be read or answered: {error}"), Exit::Usage)
-                    .1
-            },
-            |()| Exit::Passed,
-        )
+        })
     }
 
     fn store(self) -> Backed {
@@ -146,6 +133,22 @@ impl BuiltIn {
             }
         }
     }
+}
+
+/// A store that this same binary serves.
+pub(super) fn own_command(arguments: [&str; 4]) -> Result<Certify, InputError> {
+    let program = std::env::current_exe()
+        .map_err(|error| InputError(format!("Tenter cannot find its own binary: {error}")))?;
+    Ok(Certify::command(
+        Suite::Store,
+        [program.to_string_lossy().as_ref()].into_iter().chain(arguments),
+    ))
+}
+
+pub(super) fn served(result: std::io::Result<()>) -> Result<Exit, InputError> {
+    result
+        .map(|()| Exit::Passed)
+        .map_err(|error| InputError(format!("a request could not be read or answered: {error}")))
 }
 
 fn postgres_url() -> Result<String, StoreError> {

@@ -32,7 +32,8 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
         Command::Certify(arguments) => run::certify(*arguments),
         Command::Replay { paths, subject } => run::replay(&paths, subject),
         Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
-        Command::Serve { suite, subject } => Ok(subject.serve(suite)),
+        Command::Serve { suite, fault: Some(name), .. } => faults::serve_fault(suite, &name),
+        Command::Serve { suite, subject, .. } => subject.serve(suite),
         Command::Requirements { format } => print(&requirements::render(format)),
         Command::Faults(arguments) => faults::run(&arguments),
         Command::Init { suite, language, dir, from } => {

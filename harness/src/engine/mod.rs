@@ -62,12 +62,13 @@ pub(crate) trait Checked: Protocol {
         Ok(finding.violated)
     }
 
+    /// More cases to run after a failure, whose first symptom may have hidden others.
+    fn follow_ups(_steps: &[Self::Step], _finding: &Finding) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
     /// More cases to run for a scenario that passed.
-    fn variants(
-        _steps: &[Self::Step],
-        _outcome: &Outcome,
-        _capabilities: Capabilities,
-    ) -> Vec<Vec<Self::Step>> {
+    fn variants(_steps: &[Self::Step], _outcome: &Outcome) -> Vec<Vec<Self::Step>> {
         Vec::new()
     }
 }

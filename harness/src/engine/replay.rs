@@ -80,17 +80,20 @@ fn replay_one<S: Checked>(
             .skip(name, format!("step {} needs a capability that the subject lacks", index + 1));
         return Ok(());
     }
+    if let Some(unsupported) =
+        case.checks.iter().find(|requirement| !requirement.is_supported_by(session.capabilities))
+    {
+        lock(replay).skip(name, format!("{} needs {}", unsupported.id(), unsupported.needs()));
+        return Ok(());
+    }
     let outcome = session.narrate(&case.steps)?;
     lock(replay).tally.add(&outcome);
     if outcome.finding.is_some() {
         lock(replay).fail::<S>(name, &case.steps, &outcome);
         return Ok(());
     }
-    let variants = if case.violated.is_none() {
-        S::variants(&case.steps, &outcome, session.capabilities)
-    } else {
-        Vec::new()
-    };
+    let variants =
+        if case.violated.is_none() { S::variants(&case.steps, &outcome) } else { Vec::new() };
     for steps in variants {
         let outcome = session.narrate(&steps)?;
         lock(replay).tally.add(&outcome);
@@ -113,7 +116,7 @@ fn replay_one<S: Checked>(
 /// A case never passes by checking nothing.
 fn idle_reason<S: Checked>(case: &Case<S::Step>, outcome: &Outcome) -> Option<String> {
     let witnessed = outcome.witnessed();
-    if outcome.steps.last().is_some_and(|last| last.skipped) {
+    if outcome.refused == 0 && outcome.steps.last().is_some_and(|last| last.skipped) {
         return Some("its last step could not be sent".into());
     }
     if outcome.refused > 0 && case.checks.is_empty() {

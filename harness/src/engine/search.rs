@@ -137,10 +137,13 @@ impl<S: Checked> Search<S> {
                 continue;
             }
             let outcome = self.try_case(session, task, &steps)?;
-            if is_scenario && outcome.finding.is_none() {
-                for variant in S::variants(&steps, &outcome, session.capabilities) {
-                    self.try_case(session, task, &variant)?;
-                }
+            let more = match &outcome.finding {
+                Some(finding) => S::follow_ups(&steps, finding),
+                None if is_scenario => S::variants(&steps, &outcome),
+                None => Vec::new(),
+            };
+            for steps in more.iter().take_while(|_| !self.stopped.load(Ordering::Relaxed)) {
+                self.try_case(session, task, steps)?;
             }
         }
         Ok(())

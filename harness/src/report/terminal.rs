@@ -31,7 +31,7 @@ impl fmt::Display for Report {
             writeln!(out, "{} {}\n", paint(out, "ERROR", RED), lines(error, ""))?;
         }
         for caveat in self.caveats() {
-            writeln!(out, "{}", visible(&caveat))?;
+            writeln!(out, "{}", guarded(visible(&caveat)))?;
         }
         let colour = match self.verdict {
             Verdict::Pass => GREEN,
@@ -237,7 +237,7 @@ impl Failure {
             // A path may have accents, and must survive being pasted.
             let shown: String =
                 line.split_inclusive(char::is_alphanumeric).map(keeping_letters).collect();
-            writeln!(text, "  {shown}").ok();
+            writeln!(text, "  {}", guarded(shown)).ok();
         }
         text
     }
@@ -263,16 +263,14 @@ fn keeping_letters(piece: &str) -> String {
     }
 }
 
-/// Keeps line breaks. The bar keeps a CI runner from reading a line's start as a command.
+/// Keeps line breaks.
 fn lines(text: &str, indent: &str) -> String {
-    let guarded = |line: &str| {
-        if line.trim_start().starts_with(':') {
-            format!("| {}", visible(line))
-        } else {
-            visible(line)
-        }
-    };
-    text.lines().map(guarded).collect::<Vec<_>>().join(&format!("\n{indent}"))
+    text.lines().map(visible).map(guarded).collect::<Vec<_>>().join(&format!("\n{indent}"))
+}
+
+/// The bar keeps a CI runner from reading the start of a line as a command.
+fn guarded(line: String) -> String {
+    if line.trim_start().starts_with(':') { format!("| {line}") } else { line }
 }
 
 const RED: u8 = 31;

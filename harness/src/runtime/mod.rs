@@ -73,7 +73,7 @@ impl Checked for RuntimeSuite {
         if let AnyCase::Runtime(case) = case { Some(case) } else { None }
     }
 
-    fn variants(steps: &[Step], outcome: &Outcome, _capabilities: Capabilities) -> Vec<Vec<Step>> {
+    fn variants(steps: &[Step], outcome: &Outcome) -> Vec<Vec<Step>> {
         step::with_every_crash(steps, outcome)
     }
 }

@@ -131,6 +131,15 @@ impl Request {
             Self::Advance(advance) if !is_time(advance.to) => {
                 Err("`to` must be a multiple of 1000".into())
             }
+            Self::Plant(plant)
+                if !plant
+                    .tenant
+                    .iter()
+                    .chain([&plant.execution])
+                    .all(|name| crate::names::is_plain(name)) =>
+            {
+                Err("`plant` needs plain names, and no word that some layer reserves".into())
+            }
             Self::Plant(plant) if plant.events.is_empty() => Err("`events` is empty".into()),
             _ => Ok(()),
         }

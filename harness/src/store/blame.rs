@@ -92,6 +92,44 @@ pub(super) fn blame(
     Ok(finding.violated)
 }
 
+/// Two tenants that are taken for one usually collide before either reads the other's data. So
+/// after such a failure the victim does nothing but look, in each way in a case of its own.
+pub(super) fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
+    let crosses = [ReadIsolated, WriteIsolated].into_iter().any(|one| finding.violated.has(one));
+    let Some(Clue { tenant, execution: Some(execution), .. }) =
+        finding.clue.clone().filter(|_| crosses)
+    else {
+        return Vec::new();
+    };
+    let is_others_write = |step: &&Step| {
+        step.place().is_some_and(|(own, _)| own != tenant)
+            && matches!(
+                step,
+                Step::Append { .. } | Step::AppendBatch { .. } | Step::SaveSnapshot { .. }
+            )
+    };
+    let others: Vec<Step> = steps[..finding.step].iter().filter(is_others_write).cloned().collect();
+    let after = |look: Step| [others.as_slice(), &[look]].concat();
+    let append = Step::Append {
+        tenant: tenant.clone(),
+        execution: execution.clone(),
+        event: Content::of("own"),
+        at: None,
+    };
+    let subscribe = Step::Subscribe {
+        tenant: tenant.clone(),
+        execution: execution.clone(),
+        subscription: "s".into(),
+    };
+    vec![
+        after(Step::Read { tenant: tenant.clone(), execution: execution.clone(), from: 0 }),
+        after(Step::List { tenant: tenant.clone() }),
+        after(Step::LoadSnapshot { tenant: tenant.clone(), execution }),
+        [vec![subscribe], after(Step::Poll { subscription: "s".into() })].concat(),
+        [vec![append], others.clone()].concat(),
+    ]
+}
+
 fn across_tenants(
     lab: &mut Lab<'_, '_>,
     symptom: Requirement,

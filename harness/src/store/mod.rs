@@ -71,6 +71,10 @@ impl Checked for StoreSuite {
         if let AnyCase::Store(case) = case { Some(case) } else { None }
     }
 
+    fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
+        blame::follow_ups(steps, finding)
+    }
+
     fn blame(
         steps: &[Step],
         finding: &Finding,

@@ -290,15 +290,11 @@ impl World {
                 Origin::Ref(reference.to_owned())
             }
             (None, Some(identity), 2) if identity != Identity::default() => {
-                Origin::Named { identity, signature: None, key_age: None }
+                Origin::Named { identity, digest: None, key_age: None }
             }
-            // A digest that Tenter made up belongs to no token, so nothing can restore it.
-            (None, ..)
-                if members.get("delegation").is_some_and(|delegation| {
-                    delegation["id"].as_str().is_some_and(|id| id.len() != 64)
-                }) =>
-            {
-                Origin::Damaged(UnresolvedDenies)
+            (None, identity, _) if members.contains_key("delegation") => {
+                let digest = members["delegation"]["id"].as_str().map(str::to_owned);
+                Origin::Named { identity: identity.unwrap_or_default(), digest, key_age: None }
             }
             _ => Origin::Unknown,
         }

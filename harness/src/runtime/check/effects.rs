@@ -154,6 +154,14 @@ impl Turn<'_> {
         Ok(())
     }
 
+    pub(super) fn observe_wild_denial(&mut self, address: &Address) {
+        if let Some(Origin::Damaged(requirement)) =
+            self.world.executions.get(address).map(|execution| &execution.origin)
+        {
+            self.witness(*requirement);
+        }
+    }
+
     pub(super) fn denial_due(&self, standing: &Standing, position: &Position, tool: &str) -> bool {
         if let Standing::As(acting) = standing {
             self.world.bar(acting, &position.workflow, tool).is_some()

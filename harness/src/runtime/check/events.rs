@@ -44,6 +44,9 @@ impl Turn<'_> {
             None if is_wild && event.event_type == "EXECUTION_SUSPENDED" => {
                 self.end_run_if_wild(address)
             }
+            None if is_wild && event.event_type == "EFFECT_DENIED" => {
+                self.observe_wild_denial(address)
+            }
             None if is_birth || is_wild => {}
             None => self.follow(address, &mut position, event)?,
         }

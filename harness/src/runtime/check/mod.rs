@@ -143,11 +143,7 @@ impl World {
     }
 
     fn can_plant(&self, address: &Address) -> bool {
-        let (tenant, execution) = address;
-        let is_reachable = tenant
-            .as_ref()
-            .is_none_or(|tenant| self.config.tenant_stores && crate::names::is_plain(tenant));
-        is_reachable && crate::names::is_plain(execution) && !self.executions.contains_key(address)
+        (address.0.is_none() || self.config.tenant_stores) && !self.executions.contains_key(address)
     }
 
     fn judge(&mut self, request: &Request, reply: &Reply) -> Result<Requirements, Wrong> {

@@ -3,7 +3,6 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tenter_kernel::{Event, Principal};
 
 use super::execution::{Address, Birth, Execution, Parent};
@@ -99,7 +98,7 @@ impl Turn<'_> {
             NoToken,
             matches!(
                 execution.origin,
-                Origin::Delegate { .. } | Origin::Named { signature: Some(_), .. }
+                Origin::Delegate { .. } | Origin::Named { digest: Some(_), .. }
             ),
         );
         if let Some((actor, rule)) =
@@ -174,6 +173,7 @@ impl Turn<'_> {
                 show(&first.payload),
             );
         }
+        self.witness_if(OwnerSupplied, execution.birth == Birth::Spawned);
         let (rule, expected) = match &execution.origin {
             _ if !record.is_object() => (RecordAlways, json!({ "v": 1 })),
             // A successor's record may be narrower, so only its effects are judged.
@@ -191,14 +191,13 @@ impl Turn<'_> {
             Origin::Delegate { .. } => {
                 (RefOnly, json!({ "v": 1, "ref": record["ref"].as_str().unwrap_or("...") }))
             }
-            Origin::Named { identity, signature, key_age } => {
+            Origin::Named { identity, digest, key_age } => {
                 let mut expected = json!({ "v": 1, "identity": identity });
                 if key_age.is_some() {
                     accept_ciphertext(&mut expected["identity"], &record["identity"]);
                 }
-                if let Some(signature) = signature {
-                    expected["delegation"] =
-                        json!({ "id": hex::encode(Sha256::digest(signature)) });
+                if let Some(digest) = digest {
+                    expected["delegation"] = json!({ "id": digest });
                     let exp = self
                         .request
                         .caller()
@@ -212,7 +211,7 @@ impl Turn<'_> {
                     .all(|(key, name)| record["identity"][key] == *name);
                 self.witness_if(
                     RecordMinimal,
-                    signature.is_some()
+                    digest.is_some()
                         || self.request.caller().is_some_and(|caller| !caller.extra.is_empty()),
                 );
                 let of_names = if key_age.is_some() { RecordEncrypted } else { DefaultVerbatim };

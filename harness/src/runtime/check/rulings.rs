@@ -88,7 +88,7 @@ impl World {
 
     fn rule_on_admitted(&self, request: &Request, address: &Address) -> Ruling {
         if matches!(request, Request::Start(_)) {
-            return self.rule_on_birth(address, self.origin_for(request.caller(), false));
+            return self.rule_on_birth(address, self.origin_for(request.caller(), false), true);
         }
         let Some(execution) = self.executions.get(address) else {
             let is_anothers = self.executions.keys().any(|(_, id)| *id == address.1);
@@ -104,7 +104,11 @@ impl World {
                 } else {
                     self.origin_for(request.caller(), true)
                 };
-                let ruling = self.rule_on_birth(&self.address(&fork.to, request), origin);
+                let ruling = self.rule_on_birth(
+                    &self.address(&fork.to, request),
+                    origin,
+                    !fork.act_as_owner,
+                );
                 if execution.is_wild && ruling.must == Must::Accept {
                     Ruling { must: Must::Either, ..ruling }
                 } else {
@@ -122,7 +126,12 @@ impl World {
         }
     }
 
-    fn rule_on_birth(&self, address: &Address, origin: Result<Origin, Requirement>) -> Ruling {
+    fn rule_on_birth(
+        &self,
+        address: &Address,
+        origin: Result<Origin, Requirement>,
+        is_recorded: bool,
+    ) -> Ruling {
         let origin = match origin {
             _ if self.executions.contains_key(address) => {
                 return Ruling::new(Must::Decline, Requirements::NONE);
@@ -135,13 +144,14 @@ impl World {
             }
             other => other.unwrap_or(Origin::Unknown),
         };
-        // Only a trial can tell whether a resolver restores a token, and none is demanded.
-        let is_doubtful = matches!(origin, Origin::Named { signature: Some(_), .. })
-            && matches!(self.standing(&origin, None), Standing::Lost(_));
-        Ruling {
-            origin: Some(origin),
-            ..if is_doubtful { Ruling::either() } else { Ruling::accept() }
+        // A fork as the owner records nothing new, so it has nothing to refuse.
+        if is_recorded
+            && matches!(origin, Origin::Named { digest: Some(_), .. })
+            && matches!(self.standing(&origin, None), Standing::Lost(_))
+        {
+            return Ruling::new(Must::Decline, UnrestorableStart);
         }
+        Ruling { origin: Some(origin), ..Ruling::accept() }
     }
 
     fn rule_on_resume(&self, resume: &Resume, execution: &Execution) -> Ruling {

@@ -1,6 +1,7 @@
 //! Whom an execution must run as: from how it began, and from what is wired now.
 
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 use tenter_kernel::{Identity, Principal};
 
 use super::World;
@@ -14,8 +15,8 @@ pub(super) enum Origin {
     Anonymous,
     Named {
         identity: Identity,
-        /// The signature of the token that it carried.
-        signature: Option<String>,
+        /// The digest of the token that it carried.
+        digest: Option<String>,
         /// If it is encrypted: how often its subject had been shredded before.
         key_age: Option<u32>,
     },
@@ -84,13 +85,12 @@ impl World {
             return Ok(Origin::Ref(reference.clone()));
         }
         let is_named = *identity != Identity::default();
-        let signature =
-            delegation.as_ref().and_then(|token| token["sig"].as_str().map(str::to_owned));
+        let digest = delegation.as_ref().and_then(digest_of);
         match () {
             () if names(identity).any(|name| name.encode_utf16().count() > 256) => {
                 Err(RecordMinimal)
             }
-            () if delegation.is_some() && (config.resolver.is_none() || signature.is_none()) => {
+            () if delegation.is_some() && (config.resolver.is_none() || digest.is_none()) => {
                 Err(UnrestorableStart)
             }
             () if is_named && config.crypto && in_metadata => Err(NoPlainIdentity),
@@ -100,7 +100,7 @@ impl World {
             () if !is_named && delegation.is_none() => Ok(Origin::Anonymous),
             () => Ok(Origin::Named {
                 identity: identity.clone(),
-                signature,
+                digest,
                 key_age: config.crypto.then(|| self.key_age(identity)),
             }),
         }
@@ -144,9 +144,9 @@ impl World {
                 return Standing::Lost(ShreddedDenies);
             }
             Origin::Named { key_age: Some(_), .. } if !config.crypto => None,
-            Origin::Named { identity, signature, .. } => match resolver {
-                Some(resolver) => self.resolved(resolver, identity, signature.as_deref()),
-                None => signature
+            Origin::Named { identity, digest, .. } => match resolver {
+                Some(resolver) => self.resolved(resolver, identity, digest.as_deref()),
+                None => digest
                     .is_none()
                     .then(|| Acting { identity: identity.clone(), ..Acting::default() }),
             },
@@ -158,13 +158,15 @@ impl World {
         &self,
         resolver: &Resolver,
         identity: &Identity,
-        signature: Option<&str>,
+        digest: Option<&str>,
     ) -> Option<Acting> {
         let offered = resolver.tokens.iter().find(|token| {
             identity.actor.is_some() && token["issuedTo"].as_str() == identity.actor.as_deref()
         });
-        let delegation = match signature {
-            Some(signature) => Some(offered.filter(|token| token["sig"] == signature)?.clone()),
+        let delegation = match digest {
+            Some(digest) => {
+                Some(offered.filter(|token| digest_of(token).as_deref() == Some(digest))?.clone())
+            }
             None => None,
         };
         resolver
@@ -224,4 +226,8 @@ pub(super) fn holder(claims: &Claims) -> Identity {
 
 pub(super) fn names(identity: &Identity) -> impl Iterator<Item = &String> {
     [&identity.tenant, &identity.actor, &identity.on_behalf_of].into_iter().flatten()
+}
+
+fn digest_of(token: &Value) -> Option<String> {
+    token["sig"].as_str().map(|signature| hex::encode(Sha256::digest(signature)))
 }

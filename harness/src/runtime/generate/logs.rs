@@ -73,7 +73,7 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
         }
         14 => {
             first.payload["principal"] =
-                json!({ "v": 1, "identity": identity, "delegation": { "id": "made-up" } })
+                json!({ "v": 1, "identity": identity, "delegation": { "id": "0".repeat(64) } })
         }
         15 => {
             first.payload["principal"] = json!({ "v": 1, "identity": { "tenant": identity["tenant"], "actor": { "$shredded": true } } })

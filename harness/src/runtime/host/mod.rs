@@ -37,7 +37,7 @@ pub(crate) struct Host {
     backend: Backend,
     /// An outside authorizer, in place of the kernel's grant table and policy.
     decider: Option<Arc<dyn Decider>>,
-    pub tamper: Tamper,
+    tamper: Tamper,
     case: Option<Case>,
 }
 
@@ -80,6 +80,10 @@ impl Host {
             tamper: Tamper::NONE,
             case: None,
         }
+    }
+
+    pub fn tampered(self, tamper: Tamper) -> Self {
+        Self { tamper, ..self }
     }
 }
 

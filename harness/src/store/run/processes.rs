@@ -13,6 +13,9 @@ use crate::requirement::Requirement::{Durable, OneWinner};
 use crate::store::step::Content;
 use crate::store::{Event, Reply, Request, Step};
 
+/// A server goes on with a commit after its client is killed. The protocol allows it this long.
+const TIME_TO_LAND: Duration = Duration::from_millis(250);
+
 impl Runner<'_, '_> {
     pub(super) fn kill(
         &mut self,
@@ -41,7 +44,20 @@ impl Runner<'_, '_> {
 
     /// A write without an answer may be whole or absent. A read says which.
     fn resolve_interrupted(&mut self, write: &Request) -> Result<(), Stop> {
-        let Some((tenant, Some(execution))) = write.place() else { return Ok(()) };
+        let mut is_whole = self.has_landed(write)?;
+        if !is_whole {
+            std::thread::sleep(TIME_TO_LAND);
+            is_whole = self.has_landed(write)?;
+        }
+        if is_whole {
+            self.model.apply(write);
+        }
+        self.trial.witness(Durable.into());
+        Ok(())
+    }
+
+    fn has_landed(&mut self, write: &Request) -> Result<bool, Stop> {
+        let Some((tenant, Some(execution))) = write.place() else { return Ok(false) };
         let before = self.model.log(tenant, execution).events.clone();
         let after = [before.clone(), self.model.added_by(write)].concat();
         let read =
@@ -51,13 +67,7 @@ impl Runner<'_, '_> {
             Ok(Reply::Events { events }) => {
                 match (difference(&before, &events), difference(&after, &events)) {
                     (Some((_, got)), Some(_)) => got,
-                    (_, whole) => {
-                        if whole.is_none() {
-                            self.model.apply(write);
-                        }
-                        self.trial.witness(Durable.into());
-                        return Ok(());
-                    }
+                    (_, from_whole) => return Ok(from_whole.is_none()),
                 }
             }
             Err(Error::Refused(_)) if may_refuse => return Err(Stop::Refused),

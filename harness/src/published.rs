@@ -1,0 +1,92 @@
+//! Keeps the generated pages and schemas in `docs/` current. `TENTER_BLESS=1 cargo test` rewrites them.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use schemars::{JsonSchema, schema_for};
+
+use crate::Suite;
+use crate::capability::Capabilities;
+use crate::case::Case;
+use crate::requirement::{Profile, Requirement};
+
+const INTRODUCTION: &str = "\
+# Requirements
+
+Generated from the registry, which `tenter requirements` also prints. Ids are permanent.
+
+The source is the clause of Loom's decision record 0024 or 0111 that states the rule. A `control` \
+is the allowed twin of a denial, so that a subject which refuses everything fails. `hardening` marks \
+a rule that the records imply or omit, and that real systems get wrong. [clauses.md](clauses.md) leads \
+the other way, from each clause to its requirements.
+
+A profile names the requirements that must be held. `isolation`, `grants` and `core` are the defaults \
+for an outside subject, and `full` for a built-in one. `full` has every requirement, but for kills \
+and races where the store does not declare `durable` and `shared`. Whatever a subject declares beyond \
+its profile is checked too.
+";
+
+fn publish(name: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
+    if std::env::var_os("TENTER_BLESS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == text,
+        "docs/{name} is stale; run the tests with TENTER_BLESS=1"
+    );
+}
+
+fn publish_schema<T: JsonSchema>(name: &str) {
+    publish(&format!("schemas/{name}.schema.json"), &format!("{:#}\n", schema_for!(T).to_value()));
+}
+
+/// The page also pins each profile's list, which must not change within its version.
+#[test]
+fn the_requirements_page_is_current() {
+    let mut page = INTRODUCTION.to_owned();
+    for suite in Suite::ALL {
+        write!(page, "\n## Suite `{suite}`\n\n| Id | Rule | Source | Needs | Profiles |\n|---|---|---|---|---|\n").unwrap();
+        for requirement in Requirement::of(suite) {
+            let profiles = Profile::ALL[..3]
+                .iter()
+                .filter(|profile| profile.requires(requirement, Capabilities::ALL));
+            let profiles =
+                profiles.map(|profile| profile.name(suite)).collect::<Vec<_>>().join(", ");
+            let row = requirement.definition();
+            writeln!(
+                page,
+                "| `{}` | {} | {} | {} | {profiles} |",
+                requirement.id(),
+                row.rule,
+                row.source,
+                requirement.needs()
+            )
+            .unwrap();
+        }
+    }
+    publish("requirements.md", &page);
+}
+
+#[test]
+#[expect(dead_code, reason = "the types exist for their schemas")]
+fn the_schemas_are_current() {
+    /// A scenario or a saved failure.
+    #[derive(JsonSchema)]
+    #[schemars(untagged)]
+    enum AnyCase {
+        Store(Case<crate::store::Step>),
+        Authorizer(Case<crate::authorizer::Step>),
+        Runtime(Case<crate::runtime::Step>),
+    }
+    /// A request of the `runtime` suite, or what stands at `ok` in its reply.
+    #[derive(JsonSchema)]
+    #[schemars(untagged)]
+    enum RuntimeMessage {
+        Request(Box<crate::runtime::Request>),
+        Reply(crate::runtime::Reply),
+    }
+    publish_schema::<AnyCase>("case");
+    publish_schema::<RuntimeMessage>("runtime-protocol");
+    publish_schema::<crate::Report>("report");
+}

@@ -1,0 +1,162 @@
+use serde_json::json;
+
+use crate::{Folder, tenter};
+
+#[test]
+fn the_kernel_holds_every_requirement_that_memory_can_support() {
+    let run = tenter("certify --seed 1 --cases 300").exits(0);
+    assert_eq!(run.with_status("held").len(), 96);
+    assert_eq!(run.with_status("unsupported"), ["store.one-winner", "store.durable"]);
+    assert_eq!(
+        (&run.report["version"], &run.report["verdict"], &run.report["seed"]),
+        (&json!(1), &json!("pass"), &json!(1))
+    );
+}
+
+#[test]
+fn generated_cases_alone_give_every_requirement_a_witness() {
+    assert_eq!(
+        tenter("certify --seed 2 --cases 1500 --generated-only").exits(0).with_status("held").len(),
+        96
+    );
+}
+
+#[test]
+fn sqlite_holds_all_98_and_the_key_prefix_wrapper_its_20() {
+    assert_eq!(
+        tenter("certify --subject sqlite --seed 1 --cases 300").exits(0).with_status("held").len(),
+        98
+    );
+    let prefixed = tenter("certify store --subject sqlite-prefix --seed 1 --cases 600").exits(0);
+    assert_eq!(prefixed.with_status("held").len(), 20);
+    assert!(prefixed.report["stats"]["refused"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn the_profiles_of_both_records_pass() {
+    for profile in ["adr-0024", "adr-0111@1"] {
+        tenter(&format!("certify --profile {profile} --seed 1 --cases 20")).exits(0).says(profile);
+    }
+    tenter("certify store --profile core").exits(2).says("isolation@1");
+}
+
+#[test]
+fn a_served_subject_gets_the_same_witnesses_as_one_in_process() {
+    for suite in ["store", "authorizer", "runtime"] {
+        let direct = tenter(&format!("certify {suite} --seed 3 --cases 150 --jobs 1")).exits(0);
+        let served = tenter(&format!(
+            "certify {suite} --seed 3 --cases 150 --jobs 3 --profile full -- tenter serve {suite}"
+        ))
+        .exits(0);
+        assert_eq!(direct.report["requirements"], served.report["requirements"]);
+    }
+}
+
+#[test]
+fn too_few_cases_are_inconclusive() {
+    let run = tenter("certify runtime --generated-only --cases 1 --seed 1")
+        .exits(3)
+        .says("Required and not checked");
+    assert_eq!(run.report["verdict"], "inconclusive");
+}
+
+#[test]
+fn a_failure_reads_as_a_few_steps() {
+    let run = tenter("certify store --seed 1 --cases 400 --generated-only -- tenter serve store --fault list-by-prefix").exits(1);
+    assert_eq!(
+        (&run.report["failures"][0]["steps"], &run.report["failures"][0]["file"]),
+        (&json!(2), &json!("failures/store.list-isolated.json"))
+    );
+    insta::with_settings!({ filters => vec![(r" +\d+ witnesses", " N witnesses"), (r"\d+ steps in \d+ cases, [\d.]+ s", "N steps")] }, {
+        insta::assert_snapshot!(run.text);
+    });
+}
+
+#[test]
+fn a_runtime_failure_shows_the_crash_and_who_ran_what() {
+    let line = "certify runtime --seed 1 --cases 0 --only child.no-escalation -- tenter serve runtime --fault recovered-child-runs-on-its-base";
+    insta::with_settings!({ filters => vec![(r"\d+ steps in \d+ cases, [\d.]+ s", "N steps")] }, {
+        insta::assert_snapshot!(tenter(line).exits(1).text);
+    });
+}
+
+#[test]
+fn one_symptom_does_not_hide_the_others() {
+    let run = tenter("certify store --seed 1 --cases 20 --generated-only -- tenter serve store --fault key-without-tenant").exits(1);
+    for leak in ["store.read-isolated", "store.write-isolated", "store.list-isolated"] {
+        assert!(run.with_status("violated").contains(&leak), "{leak}\n{}", run.text);
+    }
+}
+
+#[test]
+fn a_fault_is_blamed_on_its_own_requirement_alone() {
+    for (fault, requirement) in [
+        ("truncate-without-tenant", "store.write-isolated"),
+        ("copy-merges-recursively", "store.copy-exact"),
+        ("delete-keeps-snapshots", "store.delete-complete"),
+    ] {
+        let run = tenter(&format!(
+            "certify store --seed 1 --cases 300 -- tenter serve store --fault {fault}"
+        ))
+        .exits(1);
+        assert_eq!(run.with_status("violated"), [requirement]);
+    }
+}
+
+#[test]
+fn the_runtime_suite_runs_on_outside_parts() {
+    let line = "certify runtime --seed 1 --cases 100";
+    tenter(&format!(
+        "{line} --store-command 'tenter serve store' --authorizer-command 'tenter serve authorizer'"
+    ))
+    .exits(0);
+    for (part, requirement) in [
+        (
+            "--store-command 'tenter serve store --fault key-without-tenant'",
+            "runtime.tenant-isolated",
+        ),
+        (
+            "--store-command 'tenter serve store --fault copy-merges-recursively'",
+            "fork.acts-as-forker",
+        ),
+        (
+            "--authorizer-command 'tenter serve authorizer --fault allows-everything'",
+            "runtime.unwired-unchanged",
+        ),
+    ] {
+        tenter(&format!("{line} --only {requirement} --fail-fast {part}")).exits(1).says(part);
+    }
+}
+
+#[test]
+fn requirements_are_listed_as_json() {
+    let listed: Vec<serde_json::Value> =
+        serde_json::from_str(&tenter("requirements --format json").exits(0).text).unwrap();
+    assert_eq!((listed.len(), &listed[0]["id"]), (98, &json!("store.read-isolated")));
+}
+
+#[test]
+fn doctor_names_what_is_wrong_and_what_is_missing() {
+    tenter("doctor -- tenter serve store").exits(0).says("durable would unlock store.durable");
+    tenter("doctor -- tenter serve authorizer --fault expiry-ignored")
+        .exits(1)
+        .says("wrong    delegation.expires");
+    tenter("doctor -- echo ready").exits(4).says("logs belong on standard error");
+}
+
+#[test]
+fn init_never_overwrites() {
+    let folder = Folder::new();
+    folder
+        .write("adapter.py", "mine")
+        .run("init store --language python")
+        .exits(2)
+        .says("adapter.py: it exists");
+    assert_eq!(std::fs::read_to_string(folder.path("adapter.py")).unwrap(), "mine");
+    assert!(!folder.path("tenter").exists());
+}
+
+#[test]
+fn completions_know_the_commands() {
+    tenter("completions bash").exits(0).says("--known-failures");
+}
