@@ -24,6 +24,7 @@ HOSTILE = (
     "\"'><failure/>&amp; \x1b[2J\x1b]0;INJECTED\x07\x9b\0\u202e\u2028\uffff\n"
     "```\n````\n# INJECTED\n` | \\| [INJECTED](x) ![x](x) **INJECTED** {{ 7 * 7 }} `"
 )
+UNSAFE_IN_A_LOG = re.compile(r"[\0\r\x1b\x9b\u202e]|^\s*::|##\[", re.MULTILINE)
 LOOK_ALIKES = ["t", "t\0", "t ", "t  ", " t", "t\u200e", "t\u00a0", "t\u00e9", "te\u0301", "t\t"]
 
 ONE_TENANT = "Store.logs = lambda self, tenant: self.tenants.setdefault('all', {})"
@@ -84,6 +85,7 @@ def merged(tmp_path, run_tenter, store):
         command = [os.environ["TENTER_BIN"], "merge", "edited.json"]
         finished = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
         assert finished.returncode == 1, finished.stderr
+        assert not UNSAFE_IN_A_LOG.search(finished.stdout.decode())
         return tmp_path / "tenter-out"
 
     return merge
@@ -327,7 +329,7 @@ def test_a_hostile_subject_injects_nothing(run_tenter, store, show):
     run = run_tenter("certify", "store", *SHORT, adapter=store(change))
     assert_junit_agrees(run, 1)
     assert_inert(run.out, show(run.out))
-    assert not re.search(r"[\0\x1b\x9b\u202e]|^\s*::|##\[", run.output, re.MULTILINE)
+    assert not UNSAFE_IN_A_LOG.search(run.output)
 
 
 def test_a_hostile_shard_injects_nothing(merged, show):
