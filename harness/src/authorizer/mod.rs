@@ -8,6 +8,7 @@ pub(crate) mod loom;
 mod messages;
 mod reference;
 mod run;
+mod simpler;
 mod step;
 mod subject;
 
@@ -51,7 +52,7 @@ impl Checked for AuthorizerSuite {
     type Step = Step;
 
     const NO_CRASH: Requirement = Requirement::AuthorizerNoCrash;
-    const DEFAULT_CASES: u64 = 12_000;
+    const DEFAULT_CASES: u64 = 20_000;
     const NAME_FIELDS: &[(&str, &str)] = &[
         ("tenant", "t"),
         ("workflowId", "wf"),
@@ -88,6 +89,10 @@ impl Checked for AuthorizerSuite {
 
     fn case_of(case: &AnyCase) -> Option<&Case<Step>> {
         if let AnyCase::Authorizer(case) = case { Some(case) } else { None }
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
     }
 
     fn blame(

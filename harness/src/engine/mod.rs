@@ -62,6 +62,11 @@ pub(crate) trait Checked: Protocol {
         Ok(finding.violated)
     }
 
+    /// Cases that do the same in fewer requests, which no removal or rewrite of values would reach.
+    fn simpler(_steps: &[Self::Step]) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
     /// More cases to run after a failure, whose first symptom may have hidden others.
     fn follow_ups(_steps: &[Self::Step], _finding: &Finding) -> Vec<Vec<Self::Step>> {
         Vec::new()

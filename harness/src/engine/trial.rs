@@ -19,7 +19,7 @@ pub(crate) struct Finding {
     pub got: String,
     /// Whether it rests on something not arriving in time.
     pub timed: bool,
-    pub clue: Option<Clue>,
+    pub clue: Option<Box<Clue>>,
 }
 
 /// Whose view was wrong, for [`Checked::blame`].

@@ -71,10 +71,10 @@ pub(super) fn faults() -> Vec<Fault> {
 
 impl Subject {
     pub(super) fn configuration(&self) -> Configuration {
-        let configurations = self.accepted.iter().rev().filter_map(|request| {
+        let latest = self.accepted.iter().rev().find_map(|request| {
             if let Request::Configure(one) = request { Some(one) } else { None }
         });
-        configurations.cloned().next().unwrap_or_default()
+        latest.cloned().unwrap_or_default()
     }
 }
 

@@ -62,7 +62,7 @@ pub(super) fn faults() -> Vec<Fault> {
         fault!(WalkBounded, 3, "walk-has-no-limit", access: |scene, told| told.parent_owner = told.parent_owner.take().or_else(|| root_owner(scene))),
         fault!(OwnerDurable, 4, "owners-kept-in-memory", access: |scene, told| told.owner = told.owner.take().filter(|_| !scene.restarted)),
         fault!(OwnerDurable, 3, "no-owner-right-after-a-start", access: |scene, told| told.owner = told.owner.take().filter(|_| scene.log().len() > 2)),
-        fault!(UnreadableDenies, 3, "failed-read-is-a-legacy-log", access: |scene, told| if told.owner.is_none() && scene.request.fault().is_some_and(|fault| fault.kind == FaultKind::ReadFails) { caller_owns(told) }),
+        fault!(UnreadableDenies, 2, "failed-read-is-a-legacy-log", access: |scene, told| if told.owner.is_none() && scene.request.fault().is_some_and(|fault| fault.kind == FaultKind::ReadFails) { caller_owns(told) }),
         fault!(FallbackLast, 3, "fallback-asked-first", access: |scene, told| if scene.config.owner_fallback.is_some() { (told.owner, told.parent_owner) = (None, None) }),
         fault!(DenialFirst, 2, "not-found-before-denied", reply: |scene, reply| if reply.outcome == Outcome::Denied && reply.seen.is_empty() && matches!(scene.request, Request::Cancel(_)) { reply.outcome = Outcome::NotFound }),
         fault!(CallerToGates, 3, "authorizer-sees-the-owner", access: |_, told| told.caller = told.owner.clone().map(Into::into).or(told.caller.take())),

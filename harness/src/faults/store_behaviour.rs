@@ -23,7 +23,7 @@ pub(super) fn faults() -> Vec<Fault> {
         Fault::new(ReadIsolated, 3, "read-cache-without-tenant", store(read_cache_without_tenant)),
         Fault::new(ReadIsolated, 3, "tenant-sticks-after-an-error", store(tenant_sticks_after_an_error)),
         Fault::new(ReadIsolated, 2, "tail-read-without-tenant", store(tail_read_without_tenant)),
-        Fault::new(ReadIsolated, 18, "pool-of-16-wraps-round", store(pool_wraps_round)),
+        Fault::new(ReadIsolated, 17, "pool-of-16-wraps-round", store(pool_wraps_round)),
         Fault::new(WriteIsolated, 2, "event-ids-unique-across-tenants", store(ids_unique_across_tenants)),
         Fault::new(ReadsBack, 2, "forgets-everything", store(|inner: &mut Store, request: Request| if request.is_write() && !matches!(request, Request::Subscribe { .. }) { Ok(Reply::DONE) } else { inner.pass(&request) })),
         garbles("read-stops-at-100", |events| events.truncate(100)),

@@ -42,9 +42,10 @@ impl<T: FromBytes> quickcheck::Arbitrary for Generated<T> {
             .map(|halvings| bytes[..bytes.len() - bytes.len().div_ceil(1 << halvings)].to_vec())
             .filter(|head| head.len() < bytes.len())
             .collect();
-        let zeroed = (0..bytes.len().min(96)).filter_map(move |index| {
-            (bytes[index] != 0).then(|| [&bytes[..index], &[0], &bytes[index + 1..]].concat())
-        });
+        let places: Vec<_> = (0..bytes.len().min(96)).filter(|index| bytes[*index] != 0).collect();
+        let zeroed = places
+            .into_iter()
+            .map(move |index| [&bytes[..index], &[0], &bytes[index + 1..]].concat());
         Box::new(heads.into_iter().chain(zeroed).map(Self::new))
     }
 }

@@ -46,6 +46,7 @@ pub(crate) fn related(draw: &mut Draw<'_, '_>) -> Pair {
     let mut parts = Parts::new(draw);
     let listed = |table: &'static [Template]| (table.len() / 4, Relation::Listed(table));
     let relations = [
+        (30, Relation::Listed(USUAL)),
         listed(AFFIXES),
         listed(PATTERNS),
         listed(FOLDS),

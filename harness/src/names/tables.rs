@@ -26,6 +26,15 @@ pub(super) const FILLER_LENGTHS: &[usize] = &[
     1000,
 ];
 
+/// The relations behind most reported leaks. They get a share of their own, so that every field
+/// and every operation meets each of them early.
+#[rustfmt::skip]
+pub(super) const USUAL: &[Template] = &[
+    ("<w>", "<W>"), ("<w>1", "<w>10"), ("<w>", "<w> "), ("<w>-<x>", "<w>_<x>"), ("<w>", "<w>:<x>"), ("<w>\u{e9}", "<w>e\u{301}"),
+    ("<w>", "<x><w>"), ("<w><x>", "<w>%"), ("<w>", "<w>/<x>"), ("<f>a", "<f>b"), ("<w>", "<w>.<x>"), ("<w><x>", "<w>*"), ("<w>", ""),
+    ("<w>.<x>", "<w>.*"), ("<w>", "<w>\0<x>"), ("<w>", "*"), ("<w>/<x>", "<w>_<x>"),
+];
+
 #[rustfmt::skip]
 pub(super) const AFFIXES: &[Template] = &[
     ("<w>1", "<w>10"), ("<w>", "<w><x>"), ("<w>", "<x><w>"), ("<w>", "<x><w><y>"), ("<w>", "<w>0"), ("<w>", "<w>-1"),

@@ -46,7 +46,7 @@ impl Checked for RuntimeSuite {
     type Step = Step;
 
     const NO_CRASH: Requirement = Requirement::RuntimeNoCrash;
-    const DEFAULT_CASES: u64 = 4000;
+    const DEFAULT_CASES: u64 = 6000;
     const NAME_FIELDS: &[(&str, &str)] = &[("tenant", "t")];
 
     fn generate(draw: &mut Draw<'_, '_>, shape: Shape) -> Vec<Step> {

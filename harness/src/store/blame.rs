@@ -13,6 +13,8 @@ use crate::subject::Lost;
 
 /// A step, with the requirement by which it should have had no effect.
 type Marked = (Step, Option<Requirement>);
+/// A case without one kind of suspect.
+type Without<'a> = &'a dyn Fn(&[Marked]) -> Vec<Marked>;
 
 pub(super) fn blame(
     steps: &[Step],
@@ -48,7 +50,7 @@ pub(super) fn blame(
     let is_no_op = |case: &[Marked], rule| {
         case.iter().filter(|(_, without_effect)| *without_effect != Some(rule)).cloned().collect()
     };
-    let suspects: [(Requirement, &dyn Fn(&[Marked]) -> Vec<Marked>); 10] = [
+    let suspects: [(Requirement, Without<'_>); 10] = [
         (Durable, &|case| {
             edit(case, |step| {
                 if let Step::Kill { during, .. } = step {
@@ -97,7 +99,7 @@ pub(super) fn blame(
 pub(super) fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
     let crosses = [ReadIsolated, WriteIsolated].into_iter().any(|one| finding.violated.has(one));
     let Some(Clue { tenant, execution: Some(execution), .. }) =
-        finding.clue.clone().filter(|_| crosses)
+        finding.clue.as_deref().cloned().filter(|_| crosses)
     else {
         return Vec::new();
     };

@@ -6,6 +6,7 @@ mod generate;
 mod messages;
 mod model;
 mod run;
+mod simpler;
 mod step;
 mod subject;
 
@@ -43,7 +44,7 @@ impl Checked for StoreSuite {
     type Step = Step;
 
     const NO_CRASH: Requirement = Requirement::StoreNoCrash;
-    const DEFAULT_CASES: u64 = 8000;
+    const DEFAULT_CASES: u64 = 14_000;
     const NAME_FIELDS: &[(&str, &str)] =
         &[("tenant", "t"), ("execution", "run-"), ("from", "run-"), ("to", "run-")];
 
@@ -69,6 +70,10 @@ impl Checked for StoreSuite {
 
     fn case_of(case: &AnyCase) -> Option<&Case<Step>> {
         if let AnyCase::Store(case) = case { Some(case) } else { None }
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
     }
 
     fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {

@@ -21,8 +21,6 @@ struct Tenant {
     /// Everything that it ever wrote, to recognise in another tenant's reads.
     written: Vec<Arc<Event>>,
     last_write: u64,
-    /// When its set of executions last changed.
-    last_listed_change: u64,
 }
 
 #[derive(Default)]
@@ -87,10 +85,6 @@ impl Model {
         self.tenants
             .get(tenant)
             .is_some_and(|tenant| tenant.logs.values().any(|log| !log.events.is_empty()))
-    }
-
-    pub fn listing_version(&self, tenant: &str) -> u64 {
-        self.tenants.get(tenant).map_or(0, |tenant| tenant.last_listed_change)
     }
 
     /// Whether any other tenant has a log that passes the test.
@@ -253,9 +247,7 @@ impl Model {
         let is_new = log.events.is_empty();
         log.created = if is_new { log.last_write } else { log.created };
         log.events.extend_from_slice(events);
-        let own = entry(&mut self.tenants, tenant);
-        own.written.extend_from_slice(events);
-        own.last_listed_change = if is_new { self.clock } else { own.last_listed_change };
+        entry(&mut self.tenants, tenant).written.extend_from_slice(events);
         for subscription in self.subscribers(tenant, execution) {
             let must = is_delivered && !subscription.may_have_ended;
             subscription.due.extend(events.iter().map(|event| (Arc::clone(event), must)));
@@ -267,7 +259,6 @@ impl Model {
         let to_confirm =
             Requirements::NONE.with(Requirement::DeleteComplete, !log.events.is_empty());
         *log = Log { to_confirm, last_write: log.last_write, ..Log::default() };
-        entry(&mut self.tenants, tenant).last_listed_change = self.clock;
         for subscription in self.subscribers(tenant, execution) {
             subscription.may_have_ended = true;
             subscription.due.iter_mut().for_each(|(_, must)| *must = false);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::{Answer, Handler, Hello, Link, Lost, Open, Protocol};
+use super::{Answer, Handler, Hello, Link, Lost, Make, Open, Protocol};
 use crate::Capability;
 use crate::text::excerpt;
 
@@ -44,10 +44,7 @@ pub(crate) struct InProcess<P: Protocol> {
 }
 
 impl<P: Protocol> InProcess<P> {
-    pub fn start(
-        make: &dyn Fn() -> Result<Box<dyn Handler<P>>, Lost>,
-        heartbeat: Arc<Heartbeat>,
-    ) -> Result<Self, Lost> {
+    pub fn start(make: &Make<P>, heartbeat: Arc<Heartbeat>) -> Result<Self, Lost> {
         let handler = heartbeat
             .guard(make)
             .map_err(|lost| Lost::Broken(format!("the subject did not start: {lost}")))??;

@@ -153,9 +153,11 @@ pub(crate) trait Link<P: Protocol> {
     fn kill(&mut self) {}
 }
 
+type Make<P> = dyn Fn() -> Result<Box<dyn Handler<P>>, Lost> + Send + Sync;
+
 /// How to get a running subject. Each worker gets its own.
 pub(crate) enum Source<P> {
-    InProcess(Arc<dyn Fn() -> Result<Box<dyn Handler<P>>, Lost> + Send + Sync>),
+    InProcess(Arc<Make<P>>),
     Command(Vec<String>),
 }
 

@@ -157,7 +157,7 @@ impl Builder<'_, '_, '_> {
                     "cid".into()
                 },
             );
-            let parent = std::mem::replace(&mut label, String::new());
+            let parent = std::mem::take(&mut label);
             label = self.attenuate(TokenUse::of(&parent), Claims::new(&holder, &asked, exp));
             expiries.push(exp);
             held = asked;

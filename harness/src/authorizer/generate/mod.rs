@@ -11,7 +11,7 @@ mod world;
 
 pub(crate) use forgery::forged_token;
 pub(crate) use refs::forged_ref;
-use world::{Field, World};
+use world::{EVERY_FIELD, Field, World};
 
 use super::{Caller, Configuration, Step, TokenUse};
 use crate::Capability::{self, *};
@@ -53,7 +53,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: Shape) -> Vec<Step> {
     let capabilities = shape.capabilities;
     let has = |needs: &[Capability]| usize::from(capabilities.covers(Capabilities::of(needs)));
     let episodes = [
-        (35, Episode::Table),
+        (45, Episode::Table),
         (22 * has(&[Delegation]), Episode::Token),
         (12 * has(&[Delegation, Attenuate]), Episode::Chain),
         (14 * has(&[Delegation]), Episode::Forgery),
@@ -94,7 +94,8 @@ fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &
     match episode {
         Episode::Table => vec![
             (2, &[]),
-            (6, &[Tool]),
+            (14, EVERY_FIELD),
+            (4, &[Tool]),
             (5, &[Workflow]),
             (5 * resources, &[Resource]),
             (5 * rules, &[Tenant]),
@@ -105,7 +106,8 @@ fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &
         ],
         Episode::Token => vec![
             (3, &[]),
-            (6, &[Actor]),
+            (9, EVERY_FIELD),
+            (4, &[Actor]),
             (5, &[Tool]),
             (resources, &[Resource]),
             (1, &[Actor, Tool]),
@@ -113,7 +115,9 @@ fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &
         ],
         Episode::Chain => vec![(4, &[]), (5, &[Tool]), (resources, &[Resource]), (1, &[Actor])],
         Episode::Refs => vec![(2, &[]), (1, &[Actor]), (1, &[Tool])],
-        Episode::Lifecycle => vec![(4, &[]), (5, &[Tenant]), (5, &[Actor]), (3, &[Tenant, Actor])],
+        Episode::Lifecycle => {
+            vec![(4, &[]), (9, EVERY_FIELD), (3, &[Tenant]), (3, &[Actor]), (3, &[Tenant, Actor])]
+        }
         Episode::Forgery | Episode::Boundary | Episode::Sizes => vec![(1, &[])],
     }
 }

@@ -1,6 +1,6 @@
 //! Configurations, and walks through the questions that they answer.
 
-use super::world::Field;
+use super::world::{EVERY_FIELD, Field};
 use super::{Builder, Question};
 use crate::Capability::*;
 use crate::authorizer::{Claims, DenyRule, Step};
@@ -83,7 +83,11 @@ impl Builder<'_, '_, '_> {
     /// A grant for one of the tools, on one resource or on all.
     pub(super) fn grant(&mut self, tool: usize) -> String {
         let name = self.world.tools[tool].clone();
-        let percent = if self.world.related.contains(&Field::Resource) { 90 } else { 20 };
+        let percent = match self.world.related {
+            EVERY_FIELD => 40,
+            related if related.contains(&Field::Resource) => 90,
+            _ => 20,
+        };
         if !self.has(Resources) || !self.draw.chance(percent) {
             return name;
         }
@@ -127,15 +131,18 @@ impl Builder<'_, '_, '_> {
         self.walk(question, 16, &[0]);
     }
 
-    /// Asks a question and then its neighbours. After every second change it asks the related twin.
+    /// Asks a question and then its neighbours. Now and then it asks a related twin too.
     pub(super) fn walk(&mut self, mut question: Question, length: usize, times: &[i64]) {
         let start = question.clone();
         for _ in 0..length {
             self.ask(&question);
-            if !self.world.related.is_empty() && self.draw.chance(60) {
-                let mut twin = question.clone();
-                self.world.related.iter().for_each(|field| self.swap(&mut twin, *field));
-                self.ask(&twin);
+            let related = self.world.related;
+            for fields in related.chunks(if related == EVERY_FIELD { 1 } else { 2 }) {
+                if self.draw.chance(if related == EVERY_FIELD { 22 } else { 60 }) {
+                    let mut twin = question.clone();
+                    fields.iter().for_each(|field| self.swap(&mut twin, *field));
+                    self.ask(&twin);
+                }
             }
             if start.caller.delegation.is_some() && self.draw.chance(45) {
                 question = start.clone();

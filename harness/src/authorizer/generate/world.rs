@@ -24,6 +24,11 @@ pub(super) struct World {
     pub related: &'static [Field],
 }
 
+/// One pair of names in every field. It covers the relations several times as fast, unless the
+/// subject refuses the names in one of the fields.
+pub(super) const EVERY_FIELD: &[Field] =
+    &[Field::Workflow, Field::Tool, Field::Resource, Field::Tenant, Field::Actor];
+
 const SECRET: &str = "first-secret-0123456789abcdefghij";
 
 impl World {
@@ -42,7 +47,8 @@ impl World {
             [first, second] => {
                 (pairs[first as usize], pairs[second as usize]) = names::crossing(draw)
             }
-            _ => {}
+            [] => {}
+            _ => pairs.fill(names::related(draw)),
         }
         let [[w0, w1], [t0, t1], resources, tenants, actors] = pairs;
         let (workflows, tools) =

@@ -18,6 +18,7 @@ pub(crate) use names::collect as names_in;
 
 /// Pairs cost the square of the length, so they wait until single steps have done their part.
 const MAX_STEPS_FOR_PAIRS: usize = 14;
+const MAX_STEPS_TO_RESTRUCTURE: usize = 40;
 /// A race, or a kill in mid-write, does not fail on every run.
 const TRIES_TO_REPRODUCE: usize = 3;
 
@@ -83,6 +84,7 @@ impl<S: Checked> Shrinker<'_, S> {
             self.drop_unused()?;
             self.remove_chunks()?;
             self.remove_pairs()?;
+            self.restructure()?;
             self.rewrite(values::simpler)?;
             self.rewrite(|steps| names::simpler(steps, S::NAME_FIELDS))?;
             if self.best == before || self.is_out_of_time() {
@@ -119,6 +121,19 @@ impl<S: Checked> Shrinker<'_, S> {
         for pair in (0..length).flat_map(|second| (0..second).map(move |first| [first, second])) {
             if self.attempt(self.without(|index| pair.contains(&index)))? {
                 break;
+            }
+        }
+        Ok(())
+    }
+
+    fn restructure(&mut self) -> Result<(), Lost> {
+        if self.best.len() > MAX_STEPS_TO_RESTRUCTURE {
+            return Ok(());
+        }
+        let mut candidates = S::simpler(&self.best).into_iter();
+        while let Some(candidate) = candidates.next() {
+            if S::validate(&candidate).is_ok() && self.attempt(candidate)? {
+                candidates = S::simpler(&self.best).into_iter();
             }
         }
         Ok(())

@@ -73,7 +73,7 @@ fn at(pointer: &str, change: impl Fn(&mut Value) + 'static) -> Rewrite {
 /// A bisection from below. Whole seconds stay whole, since most subjects are sent no other times.
 fn smaller_numbers(number: i64) -> Vec<Value> {
     let unit = if number % 1000 == 0 && number != 1000 { 1000 } else { 1 };
-    let cuts = (1..8).map(|halvings| number - (number / unit >> halvings).max(1) * unit);
+    let cuts = (1..8).map(|halvings| number - ((number / unit) >> halvings).max(1) * unit);
     let mut smaller: Vec<i64> =
         [0, 1, 2, 1000, 2000].into_iter().chain(cuts).chain([number - unit, number - 1]).collect();
     smaller.retain(|candidate| (0..number).contains(candidate));

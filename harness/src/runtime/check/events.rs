@@ -76,8 +76,10 @@ impl Turn<'_> {
         {
             position.permit = self.ruling.permit.take();
         }
-        let names_this_step = event.payload["stepId"] == position.step.to_string()
-            || event.payload["stepId"] == position.step;
+        let step_id = &event.payload["stepId"];
+        let names_this_step = step_id
+            .as_str()
+            .map_or(*step_id == position.step, |text| text.parse() == Ok(position.step));
         match event.event_type.as_str() {
             "STEP_COMPLETED" if names_this_step => self.complete_step(address, position),
             "EFFECT_DENIED" => self.observe_denial(address, position),

@@ -143,7 +143,8 @@ impl Turn<'_> {
             Birth::Forked { as_owner: true }
                 if first.metadata.get("forkActAs").is_some_and(|mark| mark == "owner") =>
             {
-                return Ok(self.witness(ActAsOwner));
+                self.witness(ActAsOwner);
+                return Ok(());
             }
             Birth::Forked { as_owner: true } => {
                 return wrong(

@@ -100,12 +100,10 @@ impl Builder<'_, '_, '_> {
     }
 
     pub(super) fn amounts(&mut self, amount: i64) -> Amounts {
-        let (amount, kind) = (Some(amount), self.draw.below(10));
-        Amounts {
-            tokens: amount.filter(|_| kind < 8),
-            cost_usd: amount.filter(|_| kind == 7 || kind == 8),
-            ms: amount.filter(|_| kind > 5 && kind != 8),
-        }
+        let [tokens, cost_usd, ms] = [0, 1, 2].map(|own| {
+            self.draw.chance(if own == self.dimension { 92 } else { 12 }).then_some(amount)
+        });
+        Amounts { tokens, cost_usd, ms }
     }
 
     fn spawn(&mut self, key: String, workflow_id: String) -> Instruction {

@@ -10,6 +10,8 @@ use crate::Capability;
 use crate::runtime::Step;
 use crate::runtime::messages::*;
 
+type Operation<B> = fn(&mut B);
+
 const KERNEL_EVENTS: [&str; 7] = [
     "TIMER_FIRED",
     "TIMER_FIRED",
@@ -45,7 +47,7 @@ impl Builder<'_, '_, '_> {
             is_offered => usize::from(is_offered),
         };
         let is_queried = matches!(self.focus, Focus::Tenants | Focus::Owners | Focus::Lineage);
-        let operations: [(usize, fn(&mut Self)); 14] = [
+        let operations: [(usize, Operation<Self>); 14] = [
             (24, |builder| builder.resume(true)),
             (if self.focus == Focus::Approvals { 30 } else { 3 }, |builder| builder.resume(false)),
             (

@@ -104,7 +104,7 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
             draw.pick(&[json!(1), json!(0), json!("1")]),
         );
     }
-    let tail = if draw.chance(25) { draw.within(1..=6) } else { 0 };
+    let tail = if draw.chance(35) { draw.within(1..=8) } else { 0 };
     [first].into_iter().chain((0..tail).map(|_| arbitrary_event(draw))).collect()
 }
 

@@ -50,6 +50,8 @@ struct Builder<'a, 'b, 'c> {
     first_config: Config,
     known: Vec<Known>,
     now: i64,
+    /// Which of the three most costs and limits are in, so that they meet.
+    dimension: usize,
     /// In percent: how often a request carries a fault.
     misfortune: u32,
     steps: Vec<Step>,
@@ -81,7 +83,7 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: Shape, focus: Focus) -> Ve
         ["t1", "t2"].map(String::from)
     };
     let (misfortune, capabilities) = (draw.pick(&[0, 10, 25, 45]), shape.capabilities);
-    let (config, first_config) = Default::default();
+    let ((config, first_config), dimension) = (Default::default(), draw.pick(&[0, 0, 1, 2]));
     let mut builder = Builder {
         draw,
         capabilities,
@@ -92,6 +94,7 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: Shape, focus: Focus) -> Ve
         first_config,
         known: Vec::new(),
         now: 0,
+        dimension,
         misfortune,
         steps: Vec::new(),
     };

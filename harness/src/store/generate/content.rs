@@ -59,21 +59,24 @@ impl Builder<'_, '_, '_> {
                     "forkedBy",
                     json!({ "identity": { self.draw.pick(&["actor", "tenant", "onBehalfOf"]): mark } }),
                 ),
-                3..=5 => ("origin", mark.as_str().into()),
-                6 => ("tags", json!([mark])),
-                7 => (self.draw.pick(&["origin", "forkedBy", "tags"]), values::empty(self.draw)),
+                3..=5 => ("forkedFrom", mark.as_str().into()),
+                6 => ("forkTags", json!([mark])),
+                7 => (
+                    self.draw.pick(&["forkedFrom", "forkedBy", "forkTags"]),
+                    values::empty(self.draw),
+                ),
                 8 if self.theme == Theme::Values => (
-                    self.draw.pick(&["origin", "a.b", "_hidden", "$ref", ""]),
+                    self.draw.pick(&["forkedFrom", "a.b", "_hidden", "$ref", ""]),
                     values::odd(self.draw),
                 ),
-                _ => return self.neighbours_names(mark),
+                _ => ("forkSequence", self.marks.into()),
             };
             metadata.insert(key.into(), value);
         }
         metadata
     }
 
-    /// Members that a store might route by, if it trusts the event over the request.
+    /// Members that a store might route by, if it trusts the payload over the request.
     fn neighbours_names(&mut self, mark: String) -> Map<String, Value> {
         let (tenant, execution) = self.world.names(self.world.choose(self.draw));
         let members = [

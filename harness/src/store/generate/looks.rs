@@ -62,8 +62,6 @@ impl Builder<'_, '_, '_> {
 
     /// Whatever was damaged on the way shows here at the latest.
     pub(super) fn look_at_everything(&mut self) {
-        // A subscriber's own event comes after any leak, however late that is delivered.
-        let subscriptions = std::mem::take(&mut self.subscriptions);
         let mut streams: Vec<_> = World::all()
             .filter(|stream| {
                 self.world.sketch(*stream).next > 0 || self.world.rivals().contains(stream)
@@ -92,7 +90,21 @@ impl Builder<'_, '_, '_> {
             }
         }
         self.draw.shuffle(&mut looks);
+        // Pagings that are begun here are finished among the other looks, so they overlap.
+        let begin = |look: &Step| match look.clone() {
+            Step::ListPage { tenant, limit, .. } => {
+                Some(Step::ListPage { tenant, limit, pages: Some(1) })
+            }
+            _ => None,
+        };
+        self.steps.extend(looks.iter().filter_map(begin).filter(|_| self.page_limit == 1));
         self.steps.extend(looks);
+        self.hear_subscribers();
+    }
+
+    /// A subscriber's own event comes after any leak, however late that is delivered.
+    pub(super) fn hear_subscribers(&mut self) {
+        let subscriptions = std::mem::take(&mut self.subscriptions);
         subscriptions.iter().for_each(|(_, stream)| self.append(*stream, 1));
         self.steps
             .extend(subscriptions.into_iter().map(|(subscription, _)| Step::Poll { subscription }));

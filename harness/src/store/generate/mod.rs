@@ -4,6 +4,7 @@
 mod content;
 mod looks;
 mod special;
+mod tour;
 mod world;
 mod writes;
 
@@ -18,6 +19,8 @@ use crate::engine::Shape;
 /// What a case is about. Each has a fixed share of the cases.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Theme {
+    /// Related names, and every operation in both directions.
+    Tour,
     /// Related names, and a short history.
     Names,
     /// Plain names and a longer history, for faults of state and order.
@@ -46,14 +49,16 @@ struct Builder<'a, 'b, 'c> {
 
 pub(super) fn case(draw: &mut Draw<'_, '_>, shape: Shape) -> Vec<Step> {
     let theme = draw.share(&[
-        (172, Theme::Names),
-        (42, Theme::History),
-        (32, Theme::Values),
-        (8, Theme::Sizes),
-        (3, Theme::Processes),
+        (110, Theme::Tour),
+        (70, Theme::Names),
+        (38, Theme::History),
+        (30, Theme::Values),
+        (7, Theme::Sizes),
+        (2, Theme::Processes),
     ]);
-    let is_related = theme == Theme::Names || theme != Theme::Processes && draw.chance(15);
-    if theme != Theme::Names && is_related {
+    let is_about_names = matches!(theme, Theme::Tour | Theme::Names);
+    let is_related = is_about_names || theme != Theme::Processes && draw.chance(15);
+    if !is_about_names && is_related {
         draw.reshuffle();
     }
     let world = World::new(draw, is_related);
@@ -70,9 +75,13 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: Shape) -> Vec<Step> {
         subscriptions: Vec::new(),
         page_limit,
     };
+    if theme == Theme::Tour {
+        (0..shape.stretch).for_each(|_| builder.tour());
+        return builder.steps;
+    }
     builder.begin();
     let writes = match theme {
-        Theme::Names | Theme::Values => 4..=10,
+        Theme::Tour | Theme::Names | Theme::Values => 4..=10,
         Theme::History => 8..=30,
         Theme::Sizes => builder.grow(),
         Theme::Processes => builder.disturb(shape.capabilities),
@@ -86,7 +95,11 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: Shape) -> Vec<Step> {
 
 /// Leaving operations out lets the others meet more often, and keeps one fault from hiding another.
 fn operations(draw: &mut Draw<'_, '_>, offered: Capabilities, theme: Theme) -> Capabilities {
-    let percent = if theme == Theme::Sizes { 90 } else { draw.pick(&[95, 95, 75, 40]) };
+    let percent = match theme {
+        Theme::Tour => 100,
+        Theme::Sizes => 90,
+        _ => draw.pick(&[95, 95, 75, 40]),
+    };
     let chosen = draw.subset(
         percent,
         &[AppendOnly, Batch, List, Paging, Subscribe, Copy, Delete, Truncate, Snapshots],

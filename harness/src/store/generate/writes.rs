@@ -179,15 +179,19 @@ impl Builder<'_, '_, '_> {
 
     /// Often uses the name again at once, which is when leftovers show.
     pub(super) fn delete(&mut self, stream: Stream) {
-        let (tenant, execution) = self.world.names(stream);
-        self.steps.push(Step::Delete { tenant, execution });
-        *self.world.sketch(stream) = Sketch::default();
+        self.erase(stream);
         if self.draw.chance(50) {
             self.maybe_look(stream);
             let heir = if self.draw.chance(25) { self.world.rival_of(stream) } else { stream };
             let times = self.draw.within(1..=3);
             self.append(heir, times);
         }
+    }
+
+    pub(super) fn erase(&mut self, stream: Stream) {
+        let (tenant, execution) = self.world.names(stream);
+        self.steps.push(Step::Delete { tenant, execution });
+        *self.world.sketch(stream) = Sketch::default();
     }
 
     pub(super) fn subscribe(&mut self, stream: Stream) {
@@ -206,11 +210,7 @@ impl Builder<'_, '_, '_> {
             match self.draw.below(8) {
                 0 if self.has(Batch) => self.batch(own, None),
                 1 if self.has(Snapshots) && has_events => self.snapshot(own, None),
-                2 if self.has(Delete) => {
-                    let (tenant, execution) = self.world.names(own);
-                    *self.world.sketch(own) = Sketch::default();
-                    self.steps.push(Step::Delete { tenant, execution });
-                }
+                2 if self.has(Delete) => self.erase(own),
                 0..=4 => self.append(own, 1),
                 _ => self.glance(own),
             }

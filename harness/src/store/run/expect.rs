@@ -112,7 +112,10 @@ impl Expectation {
                 execution: execution.map(str::to_owned),
                 surplus,
             });
-            Err(Finding { clue, ..Finding::new(requirement, step, expected, got) })
+            Err(Finding {
+                clue: clue.map(Box::new),
+                ..Finding::new(requirement, step, expected, got)
+            })
         };
         match (&self.answer, answer) {
             (_, Err(error @ (Error::Refused(_) | Error::Denied(_)))) if self.may_refuse => {

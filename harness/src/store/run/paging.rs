@@ -15,7 +15,7 @@ const MAX_EMPTY_PAGES: u32 = 2000;
 pub(super) struct Paging {
     cursor: Option<String>,
     seen: Vec<String>,
-    /// It is abandoned once the tenant's executions change, since nothing is promised then.
+    /// It is abandoned at any write, since nothing is promised then.
     version: u64,
     limit: usize,
 }
@@ -27,7 +27,7 @@ impl Runner<'_, '_> {
         limit: usize,
         pages: Option<u64>,
     ) -> Result<bool, Stop> {
-        let version = self.model.listing_version(tenant);
+        let version = self.model.now();
         let unfinished = self
             .pagings
             .remove(tenant)

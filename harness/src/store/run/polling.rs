@@ -133,6 +133,9 @@ impl Runner<'_, '_> {
         let due = brief(
             subscription.due.iter().filter(|(_, must)| *must).map(|(event, _)| event.as_ref()),
         );
-        Finding { clue: Some(clue), ..Finding::new(requirement, self.trial.step, due, got) }
+        Finding {
+            clue: Some(Box::new(clue)),
+            ..Finding::new(requirement, self.trial.step, due, got)
+        }
     }
 }

@@ -1,0 +1,52 @@
+//! Ways to do the same in fewer requests, for the shrinker.
+
+use super::Step;
+use super::step::Content;
+
+/// Repeated appends become a batch, a later append joins an earlier one, and a copy becomes a batch.
+pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+    let mut cases = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let (Some((tenant, Some(execution))), Some(own)) = (step.place(), added(step)) else {
+            continue;
+        };
+        let with_batch = |events: Vec<Content>, dropped: Option<usize>| {
+            let mut case = steps.to_vec();
+            case[index] = Step::AppendBatch {
+                tenant: tenant.to_owned(),
+                execution: execution.to_owned(),
+                events,
+                at: None,
+            };
+            dropped.map(|later| case.remove(later));
+            case
+        };
+        if matches!(step, Step::CopyPrefix { .. })
+            || matches!(step, Step::Append { event, .. } if event.count() > 1)
+        {
+            cases.push(with_batch(own.clone(), None));
+        }
+        let mut later = steps
+            .iter()
+            .enumerate()
+            .skip(index + 1)
+            .filter(|(_, other)| other.place() == step.place());
+        cases.extend(later.find_map(|(later, other)| {
+            Some(with_batch([own.clone(), added(other)?].concat(), Some(later)))
+        }));
+    }
+    cases
+}
+
+fn added(step: &Step) -> Option<Vec<Content>> {
+    match step {
+        Step::Append { event, at: None, .. } => Some(vec![event.clone()]),
+        Step::AppendBatch { events, at: None, .. } => Some(events.clone()),
+        Step::CopyPrefix { through, metadata, .. } => Some(vec![Content {
+            times: Some(through + 1),
+            metadata: metadata.clone(),
+            ..Content::of("copied")
+        }]),
+        _ => None,
+    }
+}
