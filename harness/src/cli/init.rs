@@ -83,9 +83,11 @@ fn manifest(from: Option<String>) -> Result<String, InputError> {
     let source = if from.contains("://") {
         format!("git = {}", toml::Value::from(from))
     } else {
-        let package = [Path::new(&from).join("harness"), PathBuf::from(&from)]
-            .into_iter()
-            .find(|folder| folder.join("Cargo.toml").is_file());
+        // A packaged copy would send Cargo to a registry for the kernel, where the name is not ours.
+        let package =
+            [Path::new(&from).join("harness"), PathBuf::from(&from)].into_iter().find(|folder| {
+                folder.join("../kernel/Cargo.toml").is_file() && folder.ends_with("harness")
+            });
         let package = package.and_then(|folder| folder.canonicalize().ok());
         let package = package.ok_or_else(|| {
             InputError::at(

@@ -65,7 +65,16 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
             break;
         }
     }
-    conclude(Report { only: arguments.only, shard: arguments.shard, ..report }.judged(), &out)
+    conclude(
+        Report {
+            only: arguments.only,
+            shard: arguments.shard,
+            interrupted: is_interrupted(),
+            ..report
+        }
+        .judged(),
+        &out,
+    )
 }
 
 /// The suites to run: the one named, or all that the subject, the profile and `--only` apply to.
@@ -132,10 +141,20 @@ pub(super) fn conclude(mut report: Report, out: &Path) -> Result<Exit, InputErro
 impl SubjectArgs {
     /// Fills in from the settings what the flags leave open.
     fn settle(&mut self) -> Result<Settings, InputError> {
+        // A command that was lost on the way must not end in a pass for the built-in subject.
+        if self.command.is_empty() && std::env::args_os().last().is_some_and(|last| last == "--") {
+            return Err(InputError("no command follows `--`".into()));
+        }
         let mut settings = Settings::load(self.config.as_deref())?;
         self.out = self.out.take().or(settings.out.take());
         if self.command.is_empty() && self.subject.is_none() && !self.is_composed() {
             self.command = std::mem::take(&mut settings.command);
+            if let Some(file) = settings.file.as_ref().filter(|_| self.command.is_empty()) {
+                return Err(InputError::at(
+                    file,
+                    "it has no `command`; add one, give one after `--`, or name a built-in with --subject",
+                ));
+            }
         } else if self.command.is_empty() {
             // The rest of the file describes its own command, which is not the one that runs.
             settings = Settings::default();

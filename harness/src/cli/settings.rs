@@ -14,6 +14,9 @@ const DEFAULT_FILE: &str = "tenter.toml";
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Settings {
+    /// Where they were read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
     pub suite: Option<Suite>,
     #[serde(default)]
     pub command: Vec<String>,
@@ -30,7 +33,7 @@ impl Settings {
         else {
             return Ok(Self::default());
         };
-        let mut settings: Self = read_toml(path)?;
+        let mut settings = Self { file: Some(path.to_owned()), ..read_toml(path)? };
         for place in settings
             .out
             .iter_mut()

@@ -35,9 +35,7 @@ pub(super) fn blame(
         _ => across_tenants(&mut lab, symptom, clue)?,
     };
     if let Some(violated) = crossing {
-        return Ok(
-            violated.with(ForkInTenant, lab.is_cured_by(|case| edit(case, copy_as_appends))?)
-        );
+        return Ok(violated.with(ForkInTenant, lab.is_cured_by(without_copies)?));
     }
     if symptom == RefusalClean {
         return Ok(finding.violated);
@@ -66,7 +64,7 @@ pub(super) fn blame(
         (RefusalClean, &|case| is_no_op(case, RefusalClean)),
         (AppendOnly, &|case| is_no_op(case, AppendOnly)),
         (BatchAtomic, &|case| is_no_op(case, BatchAtomic)),
-        (CopyExact, &|case| edit(case, copy_as_appends)),
+        (CopyExact, &without_copies),
         (ExecutionsApart, &|case| {
             edit(case, |step| Some(step.clone()).filter(|_| !is_elsewhere(step)))
         }),
@@ -207,6 +205,21 @@ fn edit(case: &[Marked], change: impl Fn(&Step) -> Option<Step>) -> Vec<Marked> 
         other => other.clone(),
     };
     case.iter().filter_map(|(step, mark)| Some((change(&within(step))?, *mark))).collect()
+}
+
+/// Each source is read instead, since a copy may only have shown damage that was already there.
+fn without_copies(case: &[Marked]) -> Vec<Marked> {
+    let with_look = |marked: &Marked| {
+        let look = match &marked.0 {
+            Step::CopyPrefix { tenant, from, .. } => Some((
+                Step::Read { tenant: tenant.clone(), execution: from.clone(), from: 0 },
+                None,
+            )),
+            _ => None,
+        };
+        look.into_iter().chain([marked.clone()])
+    };
+    edit(&case.iter().flat_map(with_look).collect::<Vec<_>>(), copy_as_appends)
 }
 
 /// Makes as many events as the copy did, so that only the way they came about is different.

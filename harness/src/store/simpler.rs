@@ -3,7 +3,8 @@
 use super::Step;
 use super::step::Content;
 
-/// Repeated appends become a batch, a later append joins an earlier one, and a copy becomes a batch.
+/// Repeated appends become a batch, a later append joins an earlier one, a copy becomes a batch,
+/// and a batch of one an append.
 pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
     let mut cases = Vec::new();
     for (index, step) in steps.iter().enumerate() {
@@ -25,6 +26,18 @@ pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
             || matches!(step, Step::Append { event, .. } if event.count() > 1)
         {
             cases.push(with_batch(own.clone(), None));
+        }
+        if let (Step::AppendBatch { .. }, [event]) = (step, own.as_slice())
+            && event.count() == 1
+        {
+            let mut case = steps.to_vec();
+            case[index] = Step::Append {
+                tenant: tenant.to_owned(),
+                execution: execution.to_owned(),
+                event: event.clone(),
+                at: None,
+            };
+            cases.push(case);
         }
         let mut later = steps
             .iter()

@@ -23,7 +23,7 @@ fn a_mistake_in_a_case_is_named_with_its_file_and_place() {
             r#"{"subscription": "s2"}}"#,
             r#"at steps.2 (step 3): no earlier step defines the subscription "s2""#,
         ),
-        ("\n]}", ",\n]}", "trailing comma at line 6"),
+        ("\n]}", ",\n]}", "at line 6 column 1"),
         (r#""steps""#, r#""checks": ["store.nonsense"], "steps""#, "store.nonsense"),
     ] {
         Folder::new()
@@ -60,6 +60,16 @@ fn a_case_reads_the_same_however_an_editor_saves_it() {
 fn a_path_without_a_case_is_wrong_usage() {
     tenter("replay missing.json").exits(2).says("missing.json: No such file");
     tenter("replay .").exits(2).says("there is no case here");
+}
+
+#[test]
+fn a_lost_command_never_certifies_the_built_in_subject() {
+    tenter("certify store --").exits(2).says("no command follows");
+    Folder::new()
+        .write("tenter.toml", "")
+        .run("certify store")
+        .exits(2)
+        .says("tenter.toml: it has no `command`");
 }
 
 #[test]
