@@ -46,7 +46,8 @@ def run_tenter(tmp_path_factory):
 
     def run(*arguments, adapter):
         out = tmp_path_factory.mktemp("out")
-        command = [os.environ["TENTER_BIN"], *arguments, "--out", out, "--", *adapter]
+        subject = ["--", *adapter] if adapter else []
+        command = [os.environ["TENTER_BIN"], *arguments, "--out", out, *subject]
         finished = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         return Finished(finished.returncode, finished.stdout + finished.stderr, out)
 
