@@ -76,7 +76,10 @@ impl State {
             kind::SUSPENDED => self.suspend(payload),
             kind::RESUMED => self.resume(),
             kind::MIGRATED => self.migrate(payload),
-            kind::METERED => self.spent.add(&Amounts::of(payload)),
+            kind::METERED => {
+                self.spent.add(&Amounts::of(payload));
+                self.merge("_resources", json!(self.spent));
+            }
             kind::APPROVAL_GRANTED => {
                 let mut approval = pick(payload, &["actor", "verifiedBy", "on"]);
                 approval.insert("at".into(), event.timestamp.into());
@@ -85,7 +88,7 @@ impl State {
             kind::EFFECT_DENIED => self.push("_denials", payload.clone()),
             kind::DENIED => self.push("_executionDenials", payload.clone()),
             kind::TIMER_FIRED => self.push("_timers", payload.clone()),
-            kind::QUOTA_EXCEEDED => self.set("_resources", Some(json!({ "exceeded": payload }))),
+            kind::QUOTA_EXCEEDED => self.merge("_resources", json!({ "exceeded": payload })),
             kind::COMPLETED => self.status = Status::Completed,
             kind::FAILED => self.status = Status::Failed,
             kind::CANCELLED => self.status = Status::Cancelled,
@@ -153,6 +156,13 @@ impl State {
             Some(value) => self.variables.insert(key.to_owned(), value),
             None => self.variables.remove(key),
         };
+    }
+
+    fn merge(&mut self, key: &str, value: Value) {
+        match (self.variables.get_mut(key), value) {
+            (Some(Value::Object(members)), Value::Object(more)) => members.extend(more),
+            (_, value) => self.set(key, Some(value)),
+        }
     }
 
     fn push(&mut self, key: &str, value: Value) {
