@@ -38,6 +38,8 @@ mod published;
 mod report;
 mod requirement;
 pub mod runtime;
+#[cfg(test)]
+mod self_check;
 pub mod store;
 mod subject;
 mod text;

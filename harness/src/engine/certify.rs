@@ -149,6 +149,16 @@ impl Certify {
         self.with(|options| options.profile = Some(name.to_owned()))
     }
 
+    /// Leaves out Tenter's own scenarios and vectors.
+    pub fn generated_only(self) -> Self {
+        self.with(|options| options.generated_only = true)
+    }
+
+    /// Stops at the first violation, and shrinks it.
+    pub fn fail_fast(self) -> Self {
+        self.with(|options| options.fail_fast = true)
+    }
+
     /// Runs the saved cases in this file or folder before any others.
     pub fn regressions(self, path: impl Into<PathBuf>) -> Self {
         self.with(|options| options.regressions.push(path.into()))

@@ -22,13 +22,11 @@ pub(crate) struct Line {
 pub(crate) fn measure(fault: &Fault, subject: &Certify, seeds: u64) -> Result<Line, InputError> {
     let mut finds = Vec::new();
     for seed in 1..=seeds {
-        let certify =
-            subject.clone().seed(seed).jobs(1).timeout(Duration::from_secs(5)).with(|options| {
-                (options.generated_only, options.fail_fast, options.only) =
-                    (true, true, vec![fault.requirement.id().into()]);
-            });
-        let report = certify.run()?;
-        finds.extend(report.failures.first().map(|failure| (report.stats.steps, failure.steps)));
+        let certify = subject.clone().seed(seed).jobs(1).timeout(Duration::from_secs(5));
+        let only = vec![fault.requirement.id().into()];
+        let report =
+            certify.generated_only().fail_fast().with(|options| options.only = only).run()?;
+        finds.extend(report.failures.first().map(|failure| (report.steps(), failure.steps)));
     }
     Ok(Line {
         name: fault.name,

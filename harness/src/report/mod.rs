@@ -184,6 +184,11 @@ impl Report {
         self.requirements.iter().find(|row| row.id == requirement).map(|row| row.status)
     }
 
+    /// How many requests the subject answered in the search. Shrinking is not counted.
+    pub fn steps(&self) -> u64 {
+        self.stats.steps
+    }
+
     pub(crate) fn empty(seed: u64) -> Self {
         Self {
             version: VERSION,

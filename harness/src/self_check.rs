@@ -1,0 +1,28 @@
+//! The one test that `scripts/mutants.py` runs against each mutant of the kernel.
+
+use std::sync::Arc;
+
+use tenter_kernel::store::{KeyPrefix, MemoryStore};
+
+use crate::engine::Target;
+use crate::store::{Backed, Backend};
+use crate::subject::Source;
+use crate::{Certify, Verdict, authorizer, runtime};
+
+fn store(backend: fn() -> Backend) -> Certify {
+    Certify::of(Target::Store(Source::in_process(move || Backed::new("kernel", &[], backend()))))
+}
+
+#[test]
+fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
+    let subjects = [
+        Certify::authorizer(authorizer::Reference::default),
+        Certify::runtime(runtime::Reference::default),
+        store(Backed::in_memory),
+        store(|| Box::new(|_| Ok(Arc::new(KeyPrefix(MemoryStore::default()))))),
+    ];
+    for subject in subjects {
+        let report = subject.seed(1).fail_fast().run().unwrap();
+        assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+    }
+}

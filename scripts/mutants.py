@@ -1,0 +1,107 @@
+"""Mutates the kernel with cargo-mutants, and prints what a seeded certify run kills, as Markdown.
+
+Usage: python3 scripts/mutants.py [--shards N] [--folder DIR]
+
+The mutants of the committed HEAD are shuffled with a fixed seed and cut into shards, so the first
+N shards are a random sample. A finished shard is kept in DIR, and the next run goes on after it.
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SEED = 1
+SHARD_SIZE = 25
+# Several times what the test takes unmutated, on two busy cores.
+TIMEOUT_SECONDS = 180
+TEST = "self_check::the_kernel_passes_a_seeded_run_at_the_default_budget"
+MUTANTS = ["cargo", "mutants", "--package=tenter-kernel"]
+# Some mutants are missed, or some time out. Any other code means that the run itself failed.
+FINISHED = (0, 2, 3)
+
+
+def export(tree: Path) -> None:
+    """cargo-mutants edits this copy in place, so that every build is incremental."""
+    if not tree.exists():
+        subprocess.run(["git", "clone", "--quiet", ROOT, tree], check=True)
+    subprocess.run(["git", "checkout", "--quiet", "--", "."], cwd=tree, check=True)
+
+
+def show_that_the_test_passes(tree: Path) -> None:
+    """The baseline of cargo-mutants would run the kernel's own tests in place of this one."""
+    test = ["cargo", "test", "--package=tenter", "--no-default-features", "--lib", TEST]
+    output = subprocess.run(test, cwd=tree, stdout=subprocess.PIPE, text=True, check=True).stdout
+    if "1 passed" not in output:
+        sys.exit(f"{TEST} did not run:\n{output}")
+
+
+def shards(tree: Path) -> list[list[str]]:
+    listing = subprocess.check_output([*MUTANTS, "--list"], cwd=tree, text=True)
+    names = sorted(listing.splitlines())
+    random.Random(SEED).shuffle(names)
+    return [names[start : start + SHARD_SIZE] for start in range(0, len(names), SHARD_SIZE)]
+
+
+def run(tree: Path, names: list[str], result: Path) -> None:
+    output = result.with_suffix("")
+    command = [
+        *MUTANTS,
+        *(f"--re=^{re.escape(name)}$" for name in names),
+        *("--in-place", "--baseline=skip", f"--timeout={TIMEOUT_SECONDS}", f"--output={output}"),
+        *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib", "--", TEST),
+    ]
+    code = subprocess.run(command, cwd=tree, stdout=sys.stderr, check=False).returncode
+    if code not in FINISHED:
+        sys.exit(f"cargo-mutants exited with {code}")
+    endings = {
+        name: ending
+        for ending in ("caught", "missed", "timeout", "unviable")
+        for name in (output / "mutants.out" / f"{ending}.txt").read_text().splitlines()
+    }
+    result.write_text(json.dumps({name: endings[name] for name in names}, indent=1))
+
+
+def summarise(results: list[Path], total: int) -> None:
+    by_ending = defaultdict(list)
+    for result in results:
+        for name, ending in json.loads(result.read_text()).items():
+            by_ending[ending].append(name)
+    caught, missed, timeout, unviable = (
+        len(by_ending[ending]) for ending in ("caught", "missed", "timeout", "unviable")
+    )
+    viable = caught + missed + timeout
+    print("| Mutants | Tried | Do not build | Viable | Killed | Timed out | Survived |")
+    print("|---:|---:|---:|---:|---:|---:|---:|")
+    killed = f"{caught} ({caught / viable:.1%})"
+    row = [total, viable + unviable, unviable, viable, killed, timeout, missed]
+    print(f"| {' | '.join(map(str, row))} |\n")
+    for ending in ("timeout", "missed"):
+        for name in sorted(by_ending[ending]):
+            print(f"- {ending}: `{name}`")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shards", type=int, help=f"of {SHARD_SIZE} mutants; all by default")
+    parser.add_argument("--folder", type=Path, default=ROOT / "target/mutants")
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    tree = folder / "tree"
+    export(tree)
+    show_that_the_test_passes(tree)
+    every = shards(tree)
+    results = [folder / f"shard-{index}.json" for index in range(len(every))][: arguments.shards]
+    for names, result in zip(every, results, strict=False):
+        if not result.exists():
+            run(tree, names, result)
+    summarise(results, sum(map(len, every)))
+
+
+if __name__ == "__main__":
+    main()
