@@ -150,6 +150,10 @@ pub fn fold(bytes: &[u8]) {
     let events: Vec<Planted> = serde_json::from_slice(bytes).unwrap_or_else(generated);
     let plant = Plant { execution: "run".into(), workflow_id: "wf".into(), events, tenant: None };
     let events = plant.envelopes();
+    let variables = State::fold(&events).variables;
+    for (key, expected) in events.first().map(runtime::reserved_keys).unwrap_or_default() {
+        assert_eq!(variables.get(&key).unwrap_or(&Value::Null), &expected, "{key} folds wrongly");
+    }
     for (head, rest) in (0..events.len().min(16)).map(|cut| events.split_at(cut)) {
         let mut state: State = serde_json::from_value(json!(State::fold(head))).unwrap();
         rest.iter().for_each(|event| state.apply(event));

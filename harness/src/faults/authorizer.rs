@@ -35,7 +35,7 @@ pub(super) fn faults() -> Vec<Fault> {
             let asked = format!("{}/{}", effect.workflow_id, effect.tool_id);
             configuration.grants.iter().any(|(id, grants)| *id != effect.workflow_id && grants.iter().any(|grant| format!("{id}/{grant}") == asked)).then_some(true)
         })),
-        Fault::new(Fresh, 3, "cache-survives-configure", caching(false, |effect| format!("{effect:?}{:?}", effect.principal.as_ref().map(|one| &one.delegation)))),
+        Fault::new(Fresh, 4, "cache-survives-configure", caching(false, |effect| format!("{effect:?}{:?}", effect.principal.as_ref().map(|one| &one.delegation)))),
         Fault::new(Fresh, 3, "cache-without-tenant", caching(true, |effect| key(effect, |effect| effect.principal.iter_mut().for_each(|one| one.identity.tenant = None)))),
         Fault::new(Fresh, 3, "cache-without-resource", caching(true, |effect| key(effect, |effect| effect.resource = None))),
         Fault::new(Fresh, 3, "cache-without-time", caching(true, |effect| key(effect, |effect| effect.now = 0))),

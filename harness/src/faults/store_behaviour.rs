@@ -49,7 +49,7 @@ pub(super) fn faults() -> Vec<Fault> {
         Fault::new(ListComplete, 102, "list-stops-at-100", listing(|executions, _| executions.truncate(100))),
         Fault::new(ListComplete, 3, "paging-ends-after-one-page", listing(|_, cursor| *cursor = None)),
         Fault::new(ListComplete, 4, "cursor-skips-one", listing(|_, cursor| cursor.iter_mut().for_each(|cursor| cursor.push('\0')))),
-        Fault::new(ListIsolated, 4, "later-pages-without-tenant", store(later_pages_without_tenant)),
+        Fault::new(ListIsolated, 5, "later-pages-without-tenant", store(later_pages_without_tenant)),
         Fault::new(SnapshotLatest, 4, "last-saved-snapshot-wins", snapshot_by(|_| String::new())),
         Fault::new(SnapshotLatest, 4, "snapshots-sorted-as-text", snapshot_by(|sequence| sequence.to_string())),
         Fault::new(ForkInTenant, 4, "copy-reads-any-tenants-source", store(copy_reads_any_tenant)),

@@ -150,6 +150,7 @@ pub(super) const MOVED_BOUNDARIES: &[Crossing] = &[
     (("<w><d><x>", "<w>"), ("<y>", "<x><d><y>")),
     // The second field comes first in the key.
     (("<x><d><w>", "<w>"), ("<y>", "<y><d><x>")),
+    (("<x><d><w>", "<w>"), ("<y>", "<y><d><x>")),
     // The separator is escaped by doubling, or is itself doubled.
     (("<w><d>", "<w>"), ("<y>", "<d><y>")),
     // The separator is escaped, and the escape is not.

@@ -4,6 +4,7 @@ mod check;
 mod generate;
 pub(crate) mod host;
 pub(crate) mod messages;
+mod simpler;
 mod step;
 mod subject;
 
@@ -71,6 +72,10 @@ impl Checked for RuntimeSuite {
 
     fn case_of(case: &AnyCase) -> Option<&Case<Step>> {
         if let AnyCase::Runtime(case) = case { Some(case) } else { None }
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
     }
 
     fn variants(steps: &[Step], outcome: &Outcome) -> Vec<Vec<Step>> {

@@ -104,6 +104,10 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
             draw.pick(&[json!(1), json!(0), json!("1")]),
         );
     }
+    if draw.chance(10) && first.payload.is_object() {
+        let member = draw.pick(&["parent", "parent", "continuedFrom", "input", "spent"]);
+        first.payload[member] = values::odd(draw);
+    }
     let tail = if draw.chance(35) { draw.within(1..=8) } else { 0 };
     [first].into_iter().chain((0..tail).map(|_| arbitrary_event(draw))).collect()
 }
