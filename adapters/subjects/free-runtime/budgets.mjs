@@ -3,7 +3,7 @@
 /** @import { Freedom } from "./freedom.mjs" */
 /** @import { Amounts, Run } from "./run.mjs" */
 /** @import { Store } from "./store.mjs" */
-/** @typedef {{ tenant?: Amounts, workflow?: Amounts, execution?: Amounts, lagMs?: number }} Limits */
+/** @typedef {Partial<Record<(typeof LEVELS)[number], Amounts>> & { lagMs?: number }} Limits */
 
 const LEVELS = /** @type {const} */ (["tenant", "workflow", "execution"]);
 const DIMENSIONS = /** @type {const} */ (["tokens", "costUsd", "ms"]);

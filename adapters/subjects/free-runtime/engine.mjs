@@ -113,8 +113,8 @@ export class Engine {
       this.#scheduleWaiters(run);
       return false;
     }
-    if (run.waitsFor) return this.#wake(run, run.waitsFor);
-    const instruction = this.#wiring.flows.get(run.workflowId)?.[run.step];
+    if (run.waitsFor && !run.failing) return this.#wake(run, run.waitsFor);
+    const instruction = this.#instruction(run);
     if (!instruction) this.#store.append(run, [["EXECUTION_COMPLETED", {}]]);
     else if (run.failing) this.#fail(run, instruction.effect?.optional);
     else if (instruction.effect) this.#effect(run, instruction.effect);
@@ -125,11 +125,27 @@ export class Engine {
     return true;
   }
 
+  /** @param {Run} run */
+  #instruction({ workflowId, step }) {
+    return this.#wiring.flows.get(workflowId)?.[step];
+  }
+
+  /**
+   * A fork's log names the child of the execution that it was copied from.
+   * @param {Run} run
+   */
+  #awaitedChild(run) {
+    const named = run.waitsFor?.correlationKey;
+    if (named === undefined || this.#freedom.habits.forkAwaits === "originalChild") return named;
+    const spawn = this.#instruction(run)?.spawn;
+    return spawn ? `${run.execution}::${spawn.key}` : named;
+  }
+
   /** @param {Run} child */
   #scheduleWaiters({ tenant, execution }) {
     if (!execution.includes("::")) return;
     for (const run of this.#store.list(tenant)) {
-      if (run.waitsFor?.correlationKey === execution) this.#schedule(run);
+      if (this.#awaitedChild(run) === execution) this.#schedule(run);
     }
   }
 
@@ -138,11 +154,13 @@ export class Engine {
    * @param {Condition} condition
    */
   #wake(run, { wakeAt = Infinity, correlationKey }) {
-    const isOver =
-      correlationKey === undefined
-        ? wakeAt <= this.#store.now && this.#mayFire(run)
-        : this.#store.find(run.tenant, correlationKey)?.ended;
-    if (!isOver) return false;
+    const awaited = this.#awaitedChild(run);
+    const child = awaited === undefined ? undefined : this.#store.find(run.tenant, awaited);
+    if (!child && awaited !== correlationKey) {
+      this.#spawn(run, this.#instruction(run).spawn);
+      return true;
+    }
+    if (!(child ? child.ended : wakeAt <= this.#store.now && this.#mayFire(run))) return false;
     /** @type {Fact[]} */
     const facts = [["EXECUTION_RESUMED", {}]];
     if (correlationKey === undefined && this.#freedom.habits.otherEvents) {
@@ -247,6 +265,7 @@ export class Engine {
     }
     const child = new Run(parent.tenant, execution, spawn.workflowId);
     const record = this.#wiring.authority.delegate(parent, principal, execution, spawn);
+    if (parent.waitsFor) this.#acting.delete(parent);
     this.writeStart(child, record, { input: this.#inputFrom(parent), parent: parent.execution });
     this.#schedule(child);
   }
@@ -260,7 +279,8 @@ export class Engine {
     const generation = (run.chain?.generation ?? 0) + 1;
     const successorId = `${chainId}~${generation}`;
     if (this.#store.find(run.tenant, successorId)) {
-      return this.#store.append(run, [["EXECUTION_CONTINUED", { successorId, chainId, generation }]]);
+      const payload = { successorId, chainId, generation };
+      return this.#store.append(run, [["EXECUTION_CONTINUED", payload]]);
     }
     const record = this.#inheritance(run);
     if (record === undefined) return this.#fail(run);

@@ -31,12 +31,12 @@ const CHOICES = {
   baseFirst: EITHER,
   lenientMacs: EITHER,
   checksDigest: EITHER,
-  triesResolverAtStart: EITHER,
   ciphertext: ["text", "object"],
   tombstones: EITHER,
   refusesShredded: EITHER,
   refusesIdleDispatch: EITHER,
   tellsNamelessOwner: EITHER,
+  forkAwaits: ["ownChild", "originalChild"],
   successorKeepsParent: EITHER,
 };
 

@@ -40,27 +40,19 @@ export class Reception {
    */
   claim(call, isSystem) {
     const { store, access } = this.#wiring;
-    const isTaken = () => call.execution.includes("~") || store.find(call.tenant, call.execution);
-    if (this.#checksAccessLast() && isTaken()) throw REFUSED;
     if (!isSystem && !access.allows("start", call)) throw DENIED;
-    if (isTaken()) throw REFUSED;
+    if (call.execution.includes("~") || store.find(call.tenant, call.execution)) throw REFUSED;
   }
 
   /**
    * The execution, if it exists and the caller may act on it.
    * @param {string} action
    * @param {Call} call
-   * @param {(run: Run) => boolean} [isImpossible]
    */
-  reach(action, call, isImpossible) {
+  reach(action, call) {
     const run = this.#lookUp(action, call);
-    if (this.#checksAccessLast()) {
-      if (!run) throw NOT_FOUND;
-      if (isImpossible?.(run)) throw REFUSED;
-    }
     if (!this.#wiring.access.allows(action, call, run)) throw this.denial(action, run);
     if (!run) throw NOT_FOUND;
-    if (isImpossible?.(run)) throw REFUSED;
     return run;
   }
 
@@ -87,12 +79,6 @@ export class Reception {
     const names = [execution, to, caller?.tenant, caller?.actor, caller?.onBehalfOf];
     const isUnusual = names.some((name) => store.mayRefuse(name)) || !isPlainValue(input);
     return isUnusual && freedom.oneIn(2);
-  }
-
-  /** Where a request is both unauthorized and impossible, either reason may be the one given. */
-  #checksAccessLast() {
-    const { freedom } = this.#wiring;
-    return freedom.habits.anyReason && freedom.oneIn(2);
   }
 
   /**

@@ -56,12 +56,11 @@ export class Recorder {
    * @param {Json} token
    */
   #delegated(identity, token) {
-    const { config, freedom } = this.#wiring;
+    const { config } = this.#wiring;
     if (!config.resolver || !isString(token?.sig)) throw REFUSED;
     const exp = Number.isFinite(token.exp) ? token.exp : undefined;
     const record = { v: 1, identity, delegation: { id: digestOf(token), exp } };
-    const isHopeless = resolve(config.resolver, record)?.delegation === undefined;
-    if (isHopeless && freedom.habits.triesResolverAtStart) throw REFUSED;
+    if (resolve(config.resolver, record)?.delegation?.sig !== token.sig) throw REFUSED;
     return record;
   }
 }

@@ -55,7 +55,8 @@ export class Runtime {
   resume(request) {
     const call = this.#reception.admit(request);
     const { answer, as } = request;
-    const run = this.#reception.reach("resume", call, (found) => !this.#isResumable(found, request));
+    const run = this.#reception.reach("resume", call);
+    if (!this.#isResumable(run, request)) throw REFUSED;
     /** @type {Fact[]} */
     const facts = [];
     if (this.config.guarded?.includes(answer?.event)) facts.push(this.#approval(run, call, answer));
