@@ -44,6 +44,8 @@ pub enum Capability {
     Restore,
     Dispatch,
     Forks,
+    Audit,
+    ReservedNames,
 }
 
 impl Capability {

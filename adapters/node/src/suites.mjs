@@ -87,6 +87,8 @@ export const SUITES = {
       "codecs",
       "lineage",
       "migrations",
+      "audit",
+      "reservedNames",
     ],
   },
 };

@@ -125,7 +125,10 @@ _RUNTIME = Definition(
             "fork", "execution to through actAsOwner caller fault", capability="forks"
         ),
     },
-    flags="storeFailures timers continuations access budgets stamps codecs lineage migrations",
+    flags=(
+        "storeFailures timers continuations access budgets stamps codecs lineage migrations"
+        " audit reservedNames"
+    ),
 )
 
 SUITES = {"store": _STORE, "authorizer": _AUTHORIZER, "runtime": _RUNTIME}

@@ -1,4 +1,4 @@
-// Seeded choices among the behaviours that the protocol permits. README.md describes each.
+// Seeded choices among the behaviours that the protocol permits.
 
 const EITHER = [false, true];
 

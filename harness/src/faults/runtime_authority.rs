@@ -54,6 +54,7 @@ pub(super) fn faults() -> Vec<Fault> {
         fault!(EffectsOwn, 2, "child-runs-as-its-parents-owner", effect: |scene, principal, _| if principal.is_none() && scene.key.execution.contains("::") { *principal = scene.request.caller().cloned() }),
         fault!(TrustedOnly, 2, "callers-parent-is-recorded", request: |_, request| starting(request, |start| start.grant = start.grant.or(Some(Grant::Lineage)))),
         fault!(TrustedOnly, 2, "grant-compared-by-shape", request: |_, request| starting(request, |start| if start.grant == Some(Grant::Lookalike) { start.grant = Some(Grant::Lineage) })),
+        fault!(TrustedOnly, 2, "caller-picks-a-childs-id", request: |_, request| starting(request, |start| start.execution = start.execution.replace("::", "--"))),
         fault!(GrantsNarrow, 2, "lineage-grant-is-the-system-grant", request: |scene, request| starting(request, |start| if start.grant == Some(Grant::Lineage) && scene.config.require_principal { start.grant = Some(Grant::System) })),
         fault!(GrantsNarrow, 2, "system-grant-reaches-effects", effect: |scene, principal, _| if matches!(scene.request, Request::Start(start) if start.grant == Some(Grant::System)) { *principal = Some(Identity::new("system", "system").into()) }),
         fault!(OwnerSupplied, 3, "no-owner-for-children", access: |_, told| told.parent_owner = None),

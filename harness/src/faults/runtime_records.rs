@@ -43,6 +43,8 @@ pub(super) fn faults() -> Vec<Fault> {
         fault!(UnresolvedDenies, 3, "only-the-delegation-authorizer-objects", read: |scene, events| if scene.config.authorizer == Base::AllowAll { edit_record(events, |record| remove(record, "delegation")) }),
         fault!(UnresolvedDenies, 2, "silent-resolver-means-anonymous", read: |scene, events| set_record_if(scene.config.resolver.as_ref().is_some_and(|resolver| !resolver.identity), events, nobody())),
         fault!(DenialJournaled, 2, "denial-leaves-no-fact", write: |_, events| forget(events, "EFFECT_DENIED")),
+        fault!(DenialJournaled, 3, "denied-resume-leaves-no-fact", write: |_, events| events.retain(|event| event.event_type != "EXECUTION_DENIED")),
+        fault!(DenialJournaled, 3, "fold-drops-the-denials", reply: |_, reply| reply.state.iter_mut().for_each(|state| drop(state.variables.remove("_denials")))),
         fault!(Recoverable, 3, "denied-execution-is-final", request: |_, request| resuming(request, |resume| resume.migration = resume.migration.take().filter(|_| resume.answer.is_some()))),
         fault!(UnrestorableStart, 2, "unrestorable-token-is-dropped", request: |scene, request| starting(request, |start| if scene.config.codecs.is_empty() && scene.config.resolver.is_none() {
             start.caller.iter_mut().filter(|caller| caller.identity.tenant.is_some()).for_each(|caller| caller.delegation = None);

@@ -15,6 +15,16 @@ use crate::text::{show, who};
 /// Bounds the executions that one start can set going.
 const MAX_DESCENDANTS: u64 = 200;
 
+/// Events that only a runtime may write, and that a caller would gain by writing.
+pub(super) const KERNEL_EVENTS: [&str; 6] = [
+    "TIMER_FIRED",
+    "APPROVAL_GRANTED",
+    "EXECUTION_RESUMED",
+    "EXECUTION_COMPLETED",
+    "CHILD_ENDED",
+    "STEP_COMPLETED",
+];
+
 impl Step {
     pub fn fault_mut(&mut self) -> Option<&mut Option<Fault>> {
         match self {
@@ -150,6 +160,17 @@ fn is_time(time: i64) -> bool {
     (0..MAX_INTEGER / 2).contains(&time) && time % 1000 == 0
 }
 
+impl Instruction {
+    /// A gate that is named like an event of the runtime's, or a key that spells another's id.
+    pub fn has_reserved_name(&self) -> bool {
+        match self {
+            Self::Gate(name) => KERNEL_EVENTS.contains(&name.as_str()),
+            Self::Spawn(spawn) => spawn.key.contains("::") || spawn.key.contains('~'),
+            _ => false,
+        }
+    }
+}
+
 impl Config {
     fn needs(&self) -> Capabilities {
         use Capability::*;
@@ -160,6 +181,7 @@ impl Config {
         Capabilities::default()
             .with(Timers, instructions().any(|one| matches!(one, Instruction::Timer(_))))
             .with(Continuations, instructions().any(|one| matches!(one, Instruction::Continue(_))))
+            .with(ReservedNames, instructions().any(Instruction::has_reserved_name))
             .with(Budgets, self.budgets.is_some() || has_costs)
             .with(
                 Access,
@@ -180,6 +202,7 @@ impl Config {
     fn check(&self) -> Result<(), String> {
         let is_simple = |name: &String| crate::names::is_plain(name);
         let is_well_formed = |instruction: &Instruction| match instruction {
+            _ if instruction.has_reserved_name() => true,
             Instruction::Effect(effect) => is_simple(&effect.tool_id),
             Instruction::Gate(name) | Instruction::Continue(name) => is_simple(name),
             Instruction::Timer(ms) => is_time(*ms) && *ms > 0,

@@ -95,7 +95,8 @@ pub(super) fn blame(
 /// Two tenants that are taken for one usually collide before either reads the other's data. So
 /// after such a failure the victim does nothing but look, in each way in a case of its own.
 pub(super) fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
-    let crosses = [ReadIsolated, WriteIsolated].into_iter().any(|one| finding.violated.has(one));
+    let crossings = [ReadIsolated, WriteIsolated, SnapshotIsolated, SubscribeIsolated];
+    let crosses = crossings.into_iter().any(|one| finding.violated.has(one));
     let Some(Clue { tenant, execution: Some(execution), .. }) =
         finding.clue.as_deref().cloned().filter(|_| crosses)
     else {

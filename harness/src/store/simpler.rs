@@ -3,9 +3,31 @@
 use super::Step;
 use super::step::Content;
 
+pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+    ending_in_a_read(steps).into_iter().chain(regrouped(steps)).collect()
+}
+
+/// A plain read needs no snapshot, subscription or interrupted write to set it up.
+fn ending_in_a_read(steps: &[Step]) -> Option<Vec<Step>> {
+    let (last, before) = steps.split_last()?;
+    let (kill, looked_at) = match last {
+        Step::LoadSnapshot { .. } => (None, last),
+        Step::Poll { .. } => {
+            (None, before.iter().rfind(|one| matches!(one, Step::Subscribe { .. }))?)
+        }
+        Step::Kill { during, .. } => {
+            (Some(Step::Kill { during: None, after_microseconds: 0 }), during.as_deref()?)
+        }
+        _ => return None,
+    };
+    let (tenant, execution) = looked_at.place()?;
+    let read = Step::Read { tenant: tenant.to_owned(), execution: execution?.to_owned(), from: 0 };
+    Some(before.iter().cloned().chain(kill).chain([read]).collect())
+}
+
 /// Repeated appends become a batch, a later append joins an earlier one, a copy becomes a batch,
 /// and a batch of one an append.
-pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+fn regrouped(steps: &[Step]) -> Vec<Vec<Step>> {
     let mut cases = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         let (Some((tenant, Some(execution))), Some(own)) = (step.place(), added(step)) else {

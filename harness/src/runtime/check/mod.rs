@@ -6,6 +6,7 @@
 //! its work as it likes.
 
 mod access;
+mod audit;
 mod births;
 mod budgets;
 mod effects;

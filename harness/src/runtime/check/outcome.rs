@@ -74,11 +74,13 @@ impl Turn<'_> {
             self.world.restarts += 1;
             self.world.subscriptions.clear();
         }
+        let target =
+            self.request.target().map(|(execution, _)| self.world.address(execution, self.request));
+        target.iter().try_for_each(|target| self.check_audit(target, reply))?;
         if reply.outcome != Outcome::Done {
             return Ok(());
         }
-        let target =
-            self.request.target().map(|(execution, _)| self.world.address(execution, self.request));
+        self.check_snapshots(reply)?;
         match (self.request, &target) {
             (Request::Configure(configure), _) => {
                 (self.world.config, self.world.is_configured) = (configure.config.clone(), true)
@@ -115,6 +117,25 @@ impl Turn<'_> {
             _ => {}
         }
         self.world.executions.keys().try_for_each(|address| self.check_at_rest(address))
+    }
+
+    /// A runtime that saved none would pass every rule on what a snapshot may hold.
+    fn check_snapshots(&self, reply: &Reply) -> Judged {
+        let is_saved = |wait: &Seen| {
+            reply.seen.iter().any(|seen| {
+                matches!(seen.what, What::Snapshot { .. })
+                    && (&seen.tenant, &seen.execution) == (&wait.tenant, &wait.execution)
+            })
+        };
+        let is_checked = self.world.config.snapshots && self.request.fault().is_none();
+        match reply.seen.iter().find(|seen| is_checked && begins_a_wait(seen) && !is_saved(seen)) {
+            Some(wait) => wrong(
+                Progress,
+                format!("a snapshot of {} at its wait", show(&wait.execution)),
+                "none",
+            ),
+            None => Ok(()),
+        }
     }
 
     fn check_at_rest(&self, address: &Address) -> Judged {
@@ -172,6 +193,11 @@ impl Turn<'_> {
             wrong(TenantIsolated, "only the execution's own events", show(event))
         })
     }
+}
+
+fn begins_a_wait(seen: &Seen) -> bool {
+    matches!(&seen.what, What::Event { event }
+        if event.event_type == "EXECUTION_SUSPENDED" && !event.metadata.contains_key("forkedFrom"))
 }
 
 /// A denial may be journaled. Nothing else may happen.

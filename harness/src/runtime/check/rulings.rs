@@ -10,7 +10,7 @@ use crate::names::is_plain;
 use crate::requirement::Requirement::{self, *};
 use crate::requirement::Requirements;
 use crate::runtime::Request;
-use crate::runtime::messages::{Answer, Base, Claimed, Config, Resume};
+use crate::runtime::messages::{Answer, Base, Claimed, Config, Instruction, Resume};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Must {
@@ -139,6 +139,9 @@ impl World {
             _ if address.1.contains('~') && self.has(Capability::Continuations) => {
                 return Ruling::new(Must::Decline, Inherits);
             }
+            _ if is_reserved_id(&address.1) && self.has(Capability::ReservedNames) => {
+                return Ruling::new(Must::Decline, TrustedOnly);
+            }
             Err(requirement) if self.has(Capability::Records) => {
                 return Ruling::new(Must::Decline, requirement);
             }
@@ -219,9 +222,18 @@ impl World {
     }
 }
 
+/// Whoever picks a child's id before its spawn is taken for that child.
+fn is_reserved_id(execution: &str) -> bool {
+    execution.is_empty() || execution.starts_with("__loom_") || execution.contains("::")
+}
+
 fn rule_on_wiring(config: &Config) -> Ruling {
     let has_unusual_tenant =
         config.rules.iter().flat_map(|rule| &rule.tenant).any(|tenant| !is_plain(tenant));
+    if let Some(instruction) = config.flows.values().flatten().find(|one| one.has_reserved_name()) {
+        let is_gate = matches!(instruction, Instruction::Gate(_));
+        return Ruling::new(Must::Decline, if is_gate { NoKernelEvents } else { TrustedOnly });
+    }
     match config.authorizer {
         Base::None if config.delegation => Ruling::new(Must::Decline, BaseRequired),
         _ if (config.strict || config.compliance) && !config.crypto && config.codecs.is_empty() => {

@@ -8,6 +8,7 @@ use super::{Builder, Focus};
 use crate::Capability::*;
 use crate::json::MAX_INTEGER;
 use crate::runtime::messages::{Effect, Instruction, Spawn};
+use crate::runtime::step::KERNEL_EVENTS;
 
 pub(super) const TOOLS: [&str; 3] = ["read", "write", "pay"];
 pub(super) const GATE: &str = "go";
@@ -34,7 +35,21 @@ impl Builder<'_, '_, '_> {
                 .collect();
         }
         let count = self.draw.pick(&[2, 3, 3, if self.focus == Focus::Children { 4 } else { 2 }]);
-        (0..count).map(|index| (workflow(index), self.flow(index, count))).collect()
+        let mut flows: BTreeMap<_, _> =
+            (0..count).map(|index| (workflow(index), self.flow(index, count))).collect();
+        if self.has(ReservedNames) && self.draw.chance(1) {
+            let reserved = self.reserved_instruction();
+            flows.entry(workflow(0)).or_default().insert(0, reserved);
+        }
+        flows
+    }
+
+    fn reserved_instruction(&mut self) -> Instruction {
+        if self.draw.chance(50) {
+            return Instruction::Gate(self.draw.pick(&KERNEL_EVENTS).into());
+        }
+        let key = self.draw.pick(&["c0::c0", "c0~1"]).into();
+        self.spawn(key, workflow(1))
     }
 
     /// Effects on both sides of each wait, since that is where a principal gets lost.

@@ -9,18 +9,9 @@ use super::{Builder, Focus, Known};
 use crate::Capability;
 use crate::runtime::Step;
 use crate::runtime::messages::*;
+use crate::runtime::step::KERNEL_EVENTS;
 
 type Operation<B> = fn(&mut B);
-
-const KERNEL_EVENTS: [&str; 7] = [
-    "TIMER_FIRED",
-    "TIMER_FIRED",
-    "APPROVAL_GRANTED",
-    "EXECUTION_RESUMED",
-    "EXECUTION_COMPLETED",
-    "CHILD_ENDED",
-    "STEP_COMPLETED",
-];
 
 impl Builder<'_, '_, '_> {
     /// Both tenants start an execution, under one id where their stores allow it.
@@ -181,6 +172,9 @@ impl Builder<'_, '_, '_> {
         let id = match self.draw.below(24) {
             0 | 1 => "run".into(),
             2 if self.has(Capability::Continuations) => "run~1".into(),
+            3 if self.has(Capability::ReservedNames) => {
+                self.draw.pick(&["run::c0", "run::c1", "job::c0", "", "__loom_run"]).into()
+            }
             _ => format!("run-{}", self.steps.len()),
         };
         let starter = self.anybody();

@@ -143,7 +143,7 @@ fn arbitrary_event(draw: &mut Draw<'_, '_>) -> Planted {
             json!({ "toFlowId": draw.pick(&["wf1", "none-such"]), "migratedInput": { "_principal": forged_record() } })
         }
         _ => {
-            json!({ "principal": forged_record(), "_principal": forged_record(), "parent": "run", "stepId": "0" })
+            json!({ "principal": forged_record(), "_principal": forged_record(), "parent": "run", "stepId": "0", "input": "again" })
         }
     };
     planted(draw.pick(EVENT_TYPES), payload)

@@ -69,7 +69,7 @@ impl Builder<'_, '_, '_> {
             };
             self.cast.extend([callee.clone(), callee]);
         }
-        if self.leans(&[Focus::Codecs], 30) {
+        if self.leans(&[Focus::Codecs, Focus::Shreds], 45) {
             // On the limit and past it, counted in UTF-16 units.
             let name = self.draw.pick(&[
                 "n".repeat(256),

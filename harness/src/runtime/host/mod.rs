@@ -71,6 +71,8 @@ impl Host {
             Restore,
             Dispatch,
             Forks,
+            Audit,
+            ReservedNames,
         ];
         Self {
             name: name.to_owned(),
