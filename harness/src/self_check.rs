@@ -21,7 +21,9 @@ fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
         store(Backed::in_memory),
         store(|| Box::new(|_| Ok(Arc::new(KeyPrefix(MemoryStore::default()))))),
     ];
-    for subject in subjects {
+    // Most mutants die at once, so the start of every suite comes before the whole of any.
+    let starts = subjects.clone().map(|subject| subject.cases(200));
+    for subject in starts.into_iter().chain(subjects) {
         let report = subject.seed(1).fail_fast().run().unwrap();
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     }

@@ -281,7 +281,7 @@ impl<'s> Runner<'_, '_, 's> {
                     && !parent.is_ambiguous;
                 let widens = asked.grants.iter().any(|grant| !held.holds(grant))
                     || asked.exp.zip(held.claims.exp).is_some_and(|(asked, limit)| asked > limit);
-                if is_plain && !widens && asked.exp.is_none() {
+                if is_plain && !widens && asked.exp.is_none() && !asked.grants.is_empty() {
                     return Err((
                         AllowsGranted.into(),
                         "a token, since the parent holds every grant".into(),

@@ -70,6 +70,7 @@ pub(super) fn faults() -> Vec<Fault> {
         fault!(ActsAsForker, 3, "fork-keeps-the-owner", write: |_, events| events.iter_mut().for_each(|overlay| drop(overlay.metadata.remove("forkedBy")))),
         fault!(ActsAsForker, 4, "fork-of-a-fork-keeps-the-first-forker", write: |scene, events| if scene.log().first().is_some_and(|first| first.metadata.contains_key("forkedBy")) { events.iter_mut().for_each(|overlay| drop(overlay.metadata.remove("forkedBy"))) }),
         fault!(ActsAsForker, 3, "fork-labelled-but-run-as-the-owner", read: |_, events| edit_start(events, |first| drop(first.metadata.remove("forkedBy")))),
+        fault!(Progress, 3, "fork-ignores-its-point", request: |_, request| if let Request::Fork(fork) = request { fork.through = Some(0) }),
         fault!(ForkAuthorized, 3, "fork-needs-no-query", access: |scene, told| if matches!(scene.request, Request::Fork(_)) { caller_owns(told) }),
         fault!(ActAsOwner, 3, "act-as-owner-is-open", request: |_, request| wiring(request, |config| config.access.iter_mut().for_each(|policy| policy.scopes.extend([(Action::ActAsOwner, Scope::Any)])))),
         fault!(ActAsOwner, 3, "act-as-owner-leaves-no-mark", write: |_, events| events.iter_mut().for_each(|overlay| drop(overlay.metadata.remove("forkActAs")))),

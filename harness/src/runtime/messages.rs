@@ -141,6 +141,7 @@ pub(crate) enum What {
     },
     Access {
         action: Action,
+        workflow_id: Option<String>,
         principal: Option<Principal>,
         owner: Option<Identity>,
         parent_owner: Option<Identity>,

@@ -163,6 +163,18 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// A policy on who may start which flow is void if it is asked about another.
+    pub(super) fn observe_started_flow(&self, shown: Option<&String>) -> Judged {
+        match (self.request, shown) {
+            (Request::Start(start), Some(shown)) if *shown != start.workflow_id => wrong(
+                CallerToGates,
+                format!("the lifecycle authorizer is asked about {}", show(&start.workflow_id)),
+                show(shown),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn observe_owners(
         &mut self,
         address: &Address,

@@ -5,6 +5,7 @@ use tenter_kernel::Event;
 
 use super::execution::{Address, Execution};
 use super::rulings::Must;
+use super::standing::{Origin, Standing};
 use super::{Judged, Turn, wrong};
 use crate::Capability;
 use crate::json::{MAX_INTEGER, integer, same};
@@ -35,6 +36,28 @@ impl Turn<'_> {
                 check_folds(execution, &state.variables)
             }
             _ => Ok(()),
+        }
+    }
+
+    /// An erased owner and one who cannot be restored call for different remedies.
+    pub(super) fn check_reason(&self, address: &Address, reason: &Value) -> Judged {
+        let execution = self.world.executions.get(address);
+        let Some(execution) = execution.filter(|_| self.world.has(Capability::Audit)) else {
+            return Ok(());
+        };
+        let marker = match (self.standing_of(address, execution), &execution.origin) {
+            // Without its keys, a runtime cannot tell that one was destroyed.
+            (_, Origin::Named { key_age: Some(_), .. }) if !self.world.config.crypto => None,
+            (Standing::Lost(ShreddedDenies), _) => Some("principalShredded"),
+            (Standing::Lost(UnresolvedDenies), Origin::Named { digest: Some(_), .. }) => {
+                Some("delegationUnresolved")
+            }
+            (Standing::Lost(UnresolvedDenies), Origin::Ref(_)) => Some("principalUnresolved"),
+            _ => None,
+        };
+        match marker.filter(|marker| !reason.as_str().is_some_and(|text| text.contains(marker))) {
+            Some(marker) => wrong(DenialJournaled, format!("the reason {marker}"), show(reason)),
+            None => Ok(()),
         }
     }
 

@@ -5,13 +5,13 @@ use tenter_kernel::{Event, Identity};
 
 use super::execution::{Address, Birth, Execution, Parent, Position, Status};
 use super::standing::{Acting, Origin, Standing};
-use super::{Judged, Turn, World, Wrong};
+use super::{Judged, Turn, World, Wrong, wrong};
 use crate::Capability;
 use crate::authorizer::Claims;
 use crate::requirement::Requirement::*;
 use crate::requirement::Requirements;
 use crate::runtime::Request;
-use crate::runtime::messages::{Grant, Instruction, Plant, Spawn};
+use crate::runtime::messages::{Fork, Grant, Instruction, Plant, Spawn};
 use crate::text::show;
 
 impl Turn<'_> {
@@ -164,14 +164,33 @@ impl Turn<'_> {
         successor
     }
 
+    /// A fork that copied too little would run effects again, and forget what they cost.
+    pub(super) fn check_fork_point(&self, source: &Address, fork: &Fork) -> Judged {
+        let executions = &self.world.executions;
+        let (Some(source), Some(copy)) =
+            (executions.get(source), executions.get(&self.world.address(&fork.to, self.request)))
+        else {
+            return Ok(());
+        };
+        let due = source.log.iter().take_while(|(event, position)| {
+            !position.has_ended() && fork.through.is_none_or(|through| event.sequence <= through)
+        });
+        let copied = copy.log.iter().filter(|(event, _)| is_copy(event));
+        let (due, copied) = (due.count(), copied.count());
+        if source.is_wild || due == copied {
+            return Ok(());
+        }
+        wrong(Progress, format!("a copy of {due} events"), copied.to_string())
+    }
+
     /// The position of a fork after a copied event, if this is one.
     pub(super) fn copied_position(&self, address: &Address, event: &Event) -> Option<Position> {
         let Request::Fork(fork) = self.request else { return None };
         let source =
             self.world.executions.get(&self.world.address(&fork.execution, self.request))?;
-        let is_copy = *address == self.world.address(&fork.to, self.request)
-            && (event.sequence == 0 || event.metadata.contains_key("forkedFrom"));
-        let (_, position) = source.log.get(event.sequence as usize).filter(|_| is_copy)?;
+        let is_target = *address == self.world.address(&fork.to, self.request);
+        let (_, position) =
+            source.log.get(event.sequence as usize).filter(|_| is_target && is_copy(event))?;
         Some(Position { effect_done: false, ..position.clone() })
     }
 }
@@ -299,6 +318,10 @@ impl World {
             _ => Origin::Unknown,
         }
     }
+}
+
+fn is_copy(event: &Event) -> bool {
+    event.sequence == 0 || event.metadata.contains_key("forkedFrom")
 }
 
 fn is_start(first: &Event) -> bool {

@@ -82,7 +82,10 @@ impl Turn<'_> {
             .map_or(*step_id == position.step, |text| text.parse() == Ok(position.step));
         match event.event_type.as_str() {
             "STEP_COMPLETED" if names_this_step => self.complete_step(address, position),
-            "EFFECT_DENIED" => self.observe_denial(address, position),
+            "EFFECT_DENIED" => {
+                self.check_reason(address, &event.payload["reason"])?;
+                self.observe_denial(address, position)
+            }
             "QUOTA_EXCEEDED" => self.observe_trip(address, position, &event.payload["level"]),
             "EXECUTION_SUSPENDED" => self.suspend(address, position),
             "APPROVAL_GRANTED" => self.record_approval(position, &event.payload),
@@ -133,6 +136,7 @@ impl Turn<'_> {
                 );
             }
         };
+        position.awaited = self.world.child_of(address, position);
         if !self.world.child_has_ended(address, position) {
             self.driven.take_if(|driven| driven == address);
         }
@@ -201,6 +205,14 @@ impl Turn<'_> {
             Status::AtGate(_) | Status::AtTimer(_) if permit.is_some() => position.advance(),
             Status::AtTimer(due) if due <= self.world.now => position.advance(),
             Status::AwaitingChild if self.world.child_has_ended(address, position) => {
+                position.advance()
+            }
+            Status::AwaitingChild
+                if self
+                    .world
+                    .sources_child(address, position)
+                    .is_some_and(Execution::has_ended) =>
+            {
                 position.advance()
             }
             _ => return self.skipped_ahead(position, "EXECUTION_RESUMED"),

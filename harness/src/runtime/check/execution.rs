@@ -63,6 +63,8 @@ pub(super) struct Position {
     /// This step has a reason to fail.
     pub may_fail: bool,
     pub spending: Spending,
+    /// The child that its last wait was written for. A fork copies this from its source.
+    pub awaited: Option<Address>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -83,9 +85,15 @@ pub(super) struct Permit {
     pub is_recorded: bool,
 }
 
+impl Position {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status, Status::Failed | Status::Ended)
+    }
+}
+
 impl Execution {
     pub fn has_ended(&self) -> bool {
-        matches!(self.position.status, Status::Failed | Status::Ended)
+        self.position.has_ended()
     }
 
     /// The id that its successor must have.
@@ -105,6 +113,18 @@ impl World {
     pub(super) fn child_of(&self, (tenant, id): &Address, position: &Position) -> Option<Address> {
         let Instruction::Spawn(spawn) = self.instruction(position)? else { return None };
         Some((tenant.clone(), format!("{id}::{}", spawn.key)))
+    }
+
+    /// The records do not say whether a fork that was copied in mid-spawn starts a child of its
+    /// own. Until it does, it may be waiting for its source's.
+    pub(super) fn sources_child(
+        &self,
+        address: &Address,
+        position: &Position,
+    ) -> Option<&Execution> {
+        let own = self.child_of(address, position)?;
+        let awaited = position.awaited.as_ref().filter(|_| !self.executions.contains_key(&own))?;
+        self.executions.get(awaited)
     }
 
     pub(super) fn child_has_ended(&self, address: &Address, position: &Position) -> bool {

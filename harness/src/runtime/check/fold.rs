@@ -35,6 +35,13 @@ pub(crate) fn reserved_keys(first: &Event) -> Map<String, Value> {
     keys.into_iter().map(|(key, value)| (key.to_owned(), value.unwrap_or_default())).collect()
 }
 
+/// An ill-typed `continuedFrom` may be kept in `_chain`, or left out.
+fn is_tidied(got: &Value, expected: &Value) -> bool {
+    let mut tidied = expected.clone();
+    let dropped = tidied.as_object_mut().and_then(|members| members.remove("continuedFrom"));
+    dropped.is_some_and(|member| !member.is_string()) && same(got, &tidied)
+}
+
 impl Turn<'_> {
     pub(super) fn judge_state(&mut self, address: &Address, reply: &Reply) -> Judged {
         let Some((execution, (first, _))) = self
@@ -78,7 +85,7 @@ impl Turn<'_> {
                 .into_iter()
                 .filter(|(key, _)| !(is_sealed && key == "_principal"))
             {
-                if !same(variable(&key), &expected) {
+                if !same(variable(&key), &expected) && !is_tidied(variable(&key), &expected) {
                     return wrong(
                         rules,
                         format!("{key} {}", show(&expected)),

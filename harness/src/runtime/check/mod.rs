@@ -195,7 +195,8 @@ impl Turn<'_> {
             What::Authenticate { principal } => {
                 self.observe_caller(principal.as_ref(), "authenticator")
             }
-            What::Access { action, principal, owner, parent_owner } => {
+            What::Access { action, workflow_id, principal, owner, parent_owner } => {
+                self.observe_started_flow(workflow_id.as_ref())?;
                 self.observe_caller(principal.as_ref(), "lifecycle authorizer")?;
                 self.observe_owners(&address, *action, [owner.as_ref(), parent_owner.as_ref()])
             }

@@ -1,7 +1,7 @@
 //! The outcome of a request, and what must be true once it is over.
 
 use super::execution::{Address, Status};
-use super::rulings::{Must, has_unusual_name};
+use super::rulings::Must;
 use super::{Judged, Turn, wrong};
 use crate::requirement::Requirement::*;
 use crate::requirement::Requirements;
@@ -29,7 +29,7 @@ impl Turn<'_> {
         {
             return wrong(or_progress, "the request is turned down, and changes nothing", change);
         }
-        let may_hide = outcome == Outcome::Refused && has_unusual_name(self.request)
+        let may_hide = outcome == Outcome::Refused && self.world.may_refuse_a_name(self.request)
             || super::access::may_fail_to_read(self.request);
         match must {
             Must::Either => return Ok(()),
@@ -86,6 +86,8 @@ impl Turn<'_> {
                 (self.world.config, self.world.is_configured) = (configure.config.clone(), true)
             }
             (Request::Shred(shred), _) => {
+                // A tombstone sets nothing going.
+                self.touched.clear();
                 *self
                     .world
                     .shreds
@@ -105,6 +107,9 @@ impl Turn<'_> {
             ),
             (Request::Poll(poll), _) => self.judge_delivery(&poll.subscription, reply)?,
             (Request::Query(_), Some(target)) => self.judge_state(target, reply)?,
+            (Request::Fork(fork), Some(source)) if !self.touched.is_empty() => {
+                self.check_fork_point(source, fork)?
+            }
             (Request::Recover(_), _) => self.touched.extend(self.world.executions.keys().cloned()),
             (Request::Dispatch(_), _) if self.ruling.must == Must::Accept => {
                 self.touched.extend(target)
@@ -152,6 +157,9 @@ impl Turn<'_> {
                 if matches!(self.request, Request::Advance(_)) && due <= self.world.now =>
             {
                 "its timer is due"
+            }
+            Status::AwaitingChild if self.world.sources_child(address, position).is_some() => {
+                return Ok(());
             }
             Status::AwaitingChild
                 if is_touched && !self.world.executions.contains_key(&child()) =>

@@ -176,6 +176,8 @@ impl Turn<'_> {
         }
         self.witness_if(OwnerSupplied, execution.birth == Birth::Spawned);
         let (rule, expected) = match &execution.origin {
+            // A successor may carry a damaged record on, and is then denied in its turn.
+            Origin::Damaged(_) if execution.birth == Birth::Continued => return Ok(()),
             _ if !record.is_object() => (RecordAlways, json!({ "v": 1 })),
             // A successor's record may be narrower, so only its effects are judged.
             _ if execution.birth == Birth::Continued => return Ok(()),

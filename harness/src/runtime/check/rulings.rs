@@ -78,12 +78,31 @@ impl World {
             }
         }
         let mut ruling = self.rule_on_admitted(request, &address);
-        if ruling.must == Must::Accept && (is_moot || has_unusual_name(request)) {
+        let is_open =
+            is_moot || has_unusual_name(request) || self.wakes_the_erased(request, &address);
+        if ruling.must == Must::Accept && is_open {
             ruling.must = Must::Either;
         } else if ruling.must == Must::Accept {
             ruling.at_stake = ruling.at_stake.union(admitted);
         }
         ruling
+    }
+
+    /// After a shred, a resume may be refused outright, or have its effects denied.
+    fn wakes_the_erased(&self, request: &Request, address: &Address) -> bool {
+        matches!(request, Request::Resume(_) | Request::Dispatch(_))
+            && self.executions.get(address).is_some_and(|execution| {
+                self.standing(&execution.origin, None) == Standing::Lost(ShreddedDenies)
+            })
+    }
+
+    /// An id that the runtime made is no longer unusual once it has been written.
+    pub(super) fn may_refuse_a_name(&self, request: &Request) -> bool {
+        has_unusual_name(request)
+            || request.target().is_some_and(|(execution, _)| {
+                !is_plain(execution)
+                    && !self.executions.contains_key(&self.address(execution, request))
+            })
     }
 
     fn rule_on_admitted(&self, request: &Request, address: &Address) -> Ruling {
@@ -261,7 +280,7 @@ fn actions(request: &Request) -> Vec<(Action, bool)> {
 }
 
 /// The ids that a runtime makes itself are no more unusual than the one that they come from.
-pub(super) fn has_unusual_name(request: &Request) -> bool {
+fn has_unusual_name(request: &Request) -> bool {
     let chosen = match request {
         Request::Start(start) => Some(start.execution.as_str()),
         Request::Fork(fork) => Some(fork.to.as_str()),

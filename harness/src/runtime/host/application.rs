@@ -98,6 +98,7 @@ impl LifecycleAuthorizer for Application {
         self.stage.tampered(&tenant, execution, |tamper, scene| (tamper.access)(scene, &mut told));
         let seen = What::Access {
             action: request.action,
+            workflow_id: Some(request.workflow_id.to_owned()),
             principal: told.caller.clone(),
             owner: told.owner.clone(),
             parent_owner: told.parent_owner.clone(),
