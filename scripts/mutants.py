@@ -2,14 +2,13 @@
 
 Usage: python3 scripts/mutants.py [--shards N] [--folder DIR]
 
-The mutants of the committed HEAD are shuffled with a fixed seed and cut into shards, so the first
-N shards are a random sample. A finished shard is kept in DIR, and the next run goes on after it.
+The mutants of the committed HEAD are dealt into shards in turn. A fixed seed orders the shards, so
+the first N are a sample. A finished shard is kept in DIR, and the next run goes on after it.
 """
 
 import argparse
 import json
 import random
-import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -17,9 +16,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SEED = 1
-SHARD_SIZE = 25
+SHARDS = 16
 # Several times what the test takes unmutated, on two busy cores.
-TIMEOUT_SECONDS = 180
+TIMEOUT_SECONDS = 120
 TEST = "self_check::the_kernel_passes_a_seeded_run_at_the_default_budget"
 MUTANTS = ["cargo", "mutants", "--package=tenter-kernel"]
 # Some mutants are missed, or some time out. Any other code means that the run itself failed.
@@ -41,18 +40,10 @@ def show_that_the_test_passes(tree: Path) -> None:
         sys.exit(f"{TEST} did not run:\n{output}")
 
 
-def shards(tree: Path) -> list[list[str]]:
-    listing = subprocess.check_output([*MUTANTS, "--list"], cwd=tree, text=True)
-    names = sorted(listing.splitlines())
-    random.Random(SEED).shuffle(names)
-    return [names[start : start + SHARD_SIZE] for start in range(0, len(names), SHARD_SIZE)]
-
-
-def run(tree: Path, names: list[str], result: Path) -> None:
+def run(tree: Path, shard: int, result: Path) -> None:
     output = result.with_suffix("")
     command = [
-        *MUTANTS,
-        *(f"--re=^{re.escape(name)}$" for name in names),
+        *(*MUTANTS, f"--shard={shard}/{SHARDS}", "--sharding=round-robin"),
         *("--in-place", "--baseline=skip", f"--timeout={TIMEOUT_SECONDS}", f"--output={output}"),
         *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib", "--", TEST),
     ]
@@ -64,7 +55,7 @@ def run(tree: Path, names: list[str], result: Path) -> None:
         for ending in ("caught", "missed", "timeout", "unviable")
         for name in (output / "mutants.out" / f"{ending}.txt").read_text().splitlines()
     }
-    result.write_text(json.dumps({name: endings[name] for name in names}, indent=1))
+    result.write_text(json.dumps(endings, indent=1))
 
 
 def summarise(results: list[Path], total: int) -> None:
@@ -88,19 +79,20 @@ def summarise(results: list[Path], total: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shards", type=int, help=f"of {SHARD_SIZE} mutants; all by default")
+    parser.add_argument("--shards", type=int, help=f"how many of the {SHARDS}; all by default")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/mutants")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     tree = folder / "tree"
     export(tree)
     show_that_the_test_passes(tree)
-    every = shards(tree)
-    results = [folder / f"shard-{index}.json" for index in range(len(every))][: arguments.shards]
-    for names, result in zip(every, results, strict=False):
+    sample = random.Random(SEED).sample(range(SHARDS), SHARDS)[: arguments.shards]
+    results = {shard: folder / f"shard-{shard}.json" for shard in sample}
+    for shard, result in results.items():
         if not result.exists():
-            run(tree, names, result)
-    summarise(results, sum(map(len, every)))
+            run(tree, shard, result)
+    listing = subprocess.check_output([*MUTANTS, "--list"], cwd=tree, text=True)
+    summarise(list(results.values()), len(listing.splitlines()))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ impl Turn<'_> {
         match copied {
             Some(copied) => position = copied,
             None if is_wild && event.event_type == "EXECUTION_SUSPENDED" => {
-                self.end_run_if_wild(address)
+                self.forget_legacy_caller(address)
             }
             None if is_wild && event.event_type == "EFFECT_DENIED" => {
                 self.observe_wild_denial(address)
@@ -59,14 +59,13 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// Nobody knows whether a wild log's wait ends its run, so its caller is no longer known either.
-    fn end_run_if_wild(&mut self, address: &Address) {
-        let execution = self
-            .world
-            .executions
-            .get_mut(address)
-            .filter(|execution| execution.origin == Origin::Legacy);
-        execution.into_iter().for_each(|execution| execution.origin = Origin::Unknown);
+    /// The wait of a wild log, or one for a child that has ended, may or may not end the run. So
+    /// a legacy log may go on as its caller or as nobody.
+    fn forget_legacy_caller(&mut self, address: &Address) {
+        let execution = self.world.executions.get_mut(address);
+        if let Some(legacy) = execution.filter(|execution| execution.origin == Origin::Legacy) {
+            (legacy.origin, legacy.is_wild) = (Origin::Unknown, true);
+        }
     }
 
     fn follow(&mut self, address: &Address, position: &mut Position, event: &Event) -> Judged {
@@ -82,6 +81,11 @@ impl Turn<'_> {
             .map_or(*step_id == position.step, |text| text.parse() == Ok(position.step));
         match event.event_type.as_str() {
             "STEP_COMPLETED" if names_this_step => self.complete_step(address, position),
+            // A crash or a fork can come between a failure and what follows from it.
+            "STEP_FAILED" if names_this_step => {
+                position.may_fail = self.excuse_failure(address, position).is_ok();
+                Ok(())
+            }
             "EFFECT_DENIED" => {
                 self.check_reason(address, &event.payload["reason"])?;
                 self.observe_denial(address, position)
@@ -137,8 +141,9 @@ impl Turn<'_> {
             }
         };
         position.awaited = self.world.child_of(address, position);
-        if !self.world.child_has_ended(address, position) {
-            self.driven.take_if(|driven| driven == address);
+        let ends_its_run = self.driven.take_if(|driven| driven == address).is_some();
+        if ends_its_run && self.world.child_has_ended(address, position) {
+            self.forget_legacy_caller(address);
         }
         Ok(())
     }
