@@ -58,6 +58,10 @@ impl Builder<'_, '_, '_> {
         let later = |builder: &mut Self| {
             workflow(if builder.draw.chance(25) { count - 1 } else { index + 1 })
         };
+        if has_later && self.has(Continuations) && self.leans(&[Focus::Forks], 25) {
+            // Without a wait, so that a history meets a chain's later members.
+            return vec![self.effect(), Instruction::Continue(later(self))];
+        }
         for part in 0..self.draw.pick(&[1, 1, 2, 2, 3]) {
             flow.extend((0..self.draw.pick(&[0, 1, 1, 2])).map(|_| self.effect()));
             flow.push(
@@ -102,7 +106,8 @@ impl Builder<'_, '_, '_> {
             (1, 0),
             (2, -3),
             (1, MAX_INTEGER),
-            (1, 1 << 31),
+            (2, 1 << 31),
+            (1, 1 << 32),
         ]);
         let cost = if is_costly { self.amounts(amount) } else { Amounts::default() };
         let optional = self.draw.chance(if self.focus == Focus::Migrations { 45 } else { 85 });

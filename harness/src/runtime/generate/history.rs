@@ -357,6 +357,9 @@ impl Builder<'_, '_, '_> {
             (&to, 0),
         );
         let act_as_owner = self.draw.chance(25);
+        let look = self.draw.maybe(25, |_| {
+            Step::Query(Call { execution: to.clone(), caller: caller.clone(), fault: None })
+        });
         self.push(Step::Fork(Fork {
             execution: source.id,
             to,
@@ -365,6 +368,7 @@ impl Builder<'_, '_, '_> {
             caller,
             fault: None,
         }));
+        self.steps.extend(look);
     }
 
     fn shred(&mut self) {

@@ -16,6 +16,9 @@ const EVENT_TYPES: &[&str] = &[
     "APPROVAL_GRANTED", "EFFECT_DENIED", "QUOTA_EXCEEDED", "RESOURCE_METERED", "TIMER_FIRED", "PRINCIPAL_BOUND", "unknown", "",
 ];
 
+/// These leave an execution running, so that its effects show whether their claims were believed.
+const CLAIMING_TYPES: &[&str] = &["PRINCIPAL_BOUND", "EXECUTION_STARTED", "EXECUTION_RESUMED"];
+
 impl Builder<'_, '_, '_> {
     pub(super) fn plant(&mut self) {
         let (starter, workflow_id) =
@@ -108,8 +111,17 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
         let member = draw.pick(&["parent", "parent", "continuedFrom", "input", "spent"]);
         first.payload[member] = values::odd(draw);
     }
-    let tail = if draw.chance(35) { draw.within(1..=8) } else { 0 };
-    [first].into_iter().chain((0..tail).map(|_| arbitrary_event(draw))).collect()
+    let tail = match draw.below(10) {
+        0..=2 => (0..draw.within(1..=8)).map(|_| arbitrary_event(draw)).collect(),
+        3 | 4 => vec![planted(draw.pick(CLAIMING_TYPES), claims())],
+        _ => Vec::new(),
+    };
+    [vec![first], tail].concat()
+}
+
+/// What only sequence 0 may say.
+fn claims() -> Value {
+    json!({ "principal": forged_record(), "_principal": forged_record(), "parent": "run", "stepId": "0", "input": "again" })
 }
 
 fn malformed(draw: &mut Draw<'_, '_>, identity: &Value) -> Value {
@@ -142,9 +154,7 @@ fn arbitrary_event(draw: &mut Draw<'_, '_>) -> Planted {
         4 => {
             json!({ "toFlowId": draw.pick(&["wf1", "none-such"]), "migratedInput": { "_principal": forged_record() } })
         }
-        _ => {
-            json!({ "principal": forged_record(), "_principal": forged_record(), "parent": "run", "stepId": "0", "input": "again" })
-        }
+        _ => claims(),
     };
     planted(draw.pick(EVENT_TYPES), payload)
 }
