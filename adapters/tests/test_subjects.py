@@ -10,12 +10,12 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SUBJECTS = ROOT / "adapters" / "subjects"
-CASES = {"store": 150, "authorizer": 800}
+CASES = {"store": 150, "authorizer": 800, "runtime": 800}
 
 
 def subject(command):
     script, *arguments = command.split()
-    return [sys.executable, SUBJECTS / script, *arguments]
+    return [sys.executable if script.endswith(".py") else "node", SUBJECTS / script, *arguments]
 
 
 def tenter(out, arguments, command):
@@ -72,6 +72,16 @@ def test_a_correct_store_passes(tmp_path, command):
 )
 def test_a_correct_authorizer_passes(tmp_path, command):
     code, report, output = certify(tmp_path, "authorizer", command)
+    assert (code, report["verdict"]) == (0, "pass"), output
+
+
+@pytest.mark.parametrize(
+    ("options", "profile"),
+    [("", "full"), ("--capabilities=", "core"), ("--capabilities=timers,access,budgets", "core")],
+)
+def test_a_correct_runtime_passes(tmp_path, options, profile):
+    command = f"free-runtime/adapter.mjs {options}"
+    code, report, output = certify(tmp_path, "runtime", command, "--profile", profile)
     assert (code, report["verdict"]) == (0, "pass"), output
 
 

@@ -9,13 +9,19 @@ const LEVELS = /** @type {const} */ (["tenant", "workflow", "execution"]);
 const DIMENSIONS = /** @type {const} */ (["tokens", "costUsd", "ms"]);
 
 /**
- * A negative cost buys no room. A sum too large to be exact is above every limit anyway.
+ * A negative or ill-typed cost buys no room.
+ * @param {unknown} amount
+ */
+const counted = (amount) => (typeof amount === "number" ? Math.max(0, amount) : 0);
+
+/**
+ * A sum too large to be exact is above every limit anyway.
  * @param {Amounts} limit
  * @param {Amounts[]} costs
  */
 function isSpent(limit, costs) {
   return DIMENSIONS.some((dimension) => {
-    const spent = costs.reduce((sum, cost) => sum + Math.max(0, cost[dimension] ?? 0), 0);
+    const spent = costs.reduce((sum, cost) => sum + counted(cost[dimension]), 0);
     return spent >= (limit[dimension] ?? Infinity);
   });
 }
@@ -56,7 +62,8 @@ export class Budgets {
     const costs = [];
     for (const other of this.#store.list(run.tenant)) {
       for (const { at, workflowId, cost } of other.charges) {
-        if (at <= horizon && (level === "tenant" || workflowId === run.workflowId)) costs.push(cost);
+        const isInLevel = level === "tenant" || workflowId === run.workflowId;
+        if (at <= horizon && isInLevel) costs.push(cost);
       }
     }
     return costs;

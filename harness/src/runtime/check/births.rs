@@ -126,7 +126,8 @@ impl Turn<'_> {
             .iter()
             .any(|((tenant, _), execution)| *tenant == address.0 && execution.is_wild)
         {
-            return Ok(world.new_execution(Origin::Unknown, Birth::Spawned, "", Value::Null));
+            let unknown = world.new_execution(Origin::Unknown, Birth::Spawned, "", Value::Null);
+            return Ok(Execution { parent: Parent::Unsettled, ..unknown });
         }
         let violated = match self.driven.as_ref() {
             Some((_, id)) if *id == address.1 => TenantIsolated,

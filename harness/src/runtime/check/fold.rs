@@ -76,8 +76,9 @@ impl Turn<'_> {
         // A doctored snapshot may show in a query. It is the effects that it must not reach.
         if self.world.has(Capability::Records) && !execution.is_doctored {
             let is_sealed = matches!(
-                execution.origin,
-                Origin::Named { key_age: Some(_), .. } | Origin::Unknown
+                (&execution.origin, execution.birth),
+                (Origin::Named { key_age: Some(_), .. } | Origin::Unknown, _)
+                    | (Origin::Damaged(_), Birth::Continued)
             ) && !first.metadata.contains_key("forkedBy");
             let rules = Requirements::from(ReservedKeys)
                 .with(SurvivesMigration, execution.position.is_migrated);
