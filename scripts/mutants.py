@@ -8,6 +8,7 @@ the first N are a sample. A finished shard is kept in DIR, and the next run goes
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -84,6 +85,9 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     tree = folder / "tree"
+    # Optimising across units would make every mutant rebuild most of the harness.
+    os.environ["CARGO_PROFILE_DEV_LTO"] = "off"
+    os.environ.pop("CARGO_TARGET_DIR", None)
     export(tree)
     show_that_the_test_passes(tree)
     sample = random.Random(SEED).sample(range(SHARDS), SHARDS)[: arguments.shards]

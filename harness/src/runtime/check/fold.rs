@@ -75,10 +75,11 @@ impl Turn<'_> {
         let mut shown = Requirements::NONE.with(TenantIsolated, has_namesake && has_own_input);
         // A doctored snapshot may show in a query. It is the effects that it must not reach.
         if self.world.has(Capability::Records) && !execution.is_doctored {
+            // A successor may have encrypted what its predecessor held in the clear.
             let is_sealed = matches!(
                 (&execution.origin, execution.birth),
                 (Origin::Named { key_age: Some(_), .. } | Origin::Unknown, _)
-                    | (Origin::Damaged(_), Birth::Continued)
+                    | (Origin::Named { .. } | Origin::Damaged(_), Birth::Continued)
             ) && !first.metadata.contains_key("forkedBy");
             let rules = Requirements::from(ReservedKeys)
                 .with(SurvivesMigration, execution.position.is_migrated);
