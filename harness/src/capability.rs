@@ -46,6 +46,7 @@ pub enum Capability {
     Forks,
     Audit,
     ReservedNames,
+    Digests,
 }
 
 impl Capability {

@@ -89,6 +89,7 @@ export const SUITES = {
       "migrations",
       "audit",
       "reservedNames",
+      "digests",
     ],
   },
 };

@@ -127,7 +127,7 @@ _RUNTIME = Definition(
     },
     flags=(
         "storeFailures timers continuations access budgets stamps codecs lineage migrations"
-        " audit reservedNames"
+        " audit reservedNames digests"
     ),
 )
 

@@ -160,6 +160,8 @@ impl Turn<'_> {
             predecessor.position.input.clone(),
         );
         successor.position.spending = predecessor.position.spending.carried_over();
+        // A token that a restart has taken from the predecessor is gone for the successor too.
+        successor.restarts_at_birth = predecessor.restarts_at_birth;
         successor.parent =
             if predecessor.parent == Parent::None { Parent::None } else { Parent::Unsettled };
         successor

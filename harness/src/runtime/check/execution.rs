@@ -22,7 +22,7 @@ pub(super) struct Execution {
     pub is_wild: bool,
     /// Whether a doctored snapshot was planted for it.
     pub is_doctored: bool,
-    /// The world's count of restarts when it began.
+    /// The world's count of restarts when it, or its chain, began.
     pub restarts_at_birth: u64,
     pub position: Position,
     /// Each event, with the position after it, for forks to begin from.

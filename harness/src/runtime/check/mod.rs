@@ -139,6 +139,7 @@ impl World {
         };
         (holds
             && self.capabilities.covers(request.needs())
+            && (self.has(Capability::Digests) || !self.swaps_a_token(&request))
             && request.check(&self.config.flows).is_ok())
         .then_some(request)
     }

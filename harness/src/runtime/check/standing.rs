@@ -7,7 +7,8 @@ use tenter_kernel::{Identity, Principal};
 use super::World;
 use crate::authorizer::Claims;
 use crate::requirement::Requirement::{self, *};
-use crate::runtime::messages::{Base, Resolver};
+use crate::runtime::Request;
+use crate::runtime::messages::{Base, Config, Resolver};
 
 /// What the runtime had to remember at the start.
 #[derive(Clone, Debug, PartialEq)]
@@ -154,15 +155,31 @@ impl World {
         acting.map_or(Standing::Lost(UnresolvedDenies), Standing::As)
     }
 
+    /// Whether the resolver would then answer with another token than the recorded one. The
+    /// records let a runtime believe it, so only one that declares `digests` is tried on that.
+    pub(super) fn swaps_a_token(&self, request: &Request) -> bool {
+        let differs = |config: &Config, identity: &Identity, digest: Option<String>| {
+            let offered = config.resolver.as_ref().and_then(|one| offered_to(one, identity));
+            digest.is_some() && offered.is_some_and(|token| digest_of(token) != digest)
+        };
+        let Request::Configure(configure) = request else {
+            return request.caller().is_some_and(|Principal { identity, delegation, .. }| {
+                differs(&self.config, identity, delegation.as_ref().and_then(digest_of))
+            });
+        };
+        self.executions.values().any(|execution| {
+            matches!(&execution.origin, Origin::Named { identity, digest, .. }
+                if differs(&configure.config, identity, digest.clone()))
+        })
+    }
+
     fn resolved(
         &self,
         resolver: &Resolver,
         identity: &Identity,
         digest: Option<&str>,
     ) -> Option<Acting> {
-        let offered = resolver.tokens.iter().find(|token| {
-            identity.actor.is_some() && token["issuedTo"].as_str() == identity.actor.as_deref()
-        });
+        let offered = offered_to(resolver, identity);
         let delegation = match digest {
             Some(digest) => {
                 Some(offered.filter(|token| digest_of(token).as_deref() == Some(digest))?.clone())
@@ -218,6 +235,11 @@ impl World {
                 .map(|_| Bar::Token)
         }
     }
+}
+
+fn offered_to<'a>(resolver: &'a Resolver, identity: &Identity) -> Option<&'a Value> {
+    let actor = identity.actor.as_deref()?;
+    resolver.tokens.iter().find(|token| token["issuedTo"] == actor)
 }
 
 pub(super) fn holder(claims: &Claims) -> Identity {

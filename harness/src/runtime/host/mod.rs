@@ -73,6 +73,7 @@ impl Host {
             Forks,
             Audit,
             ReservedNames,
+            Digests,
         ];
         Self {
             name: name.to_owned(),
