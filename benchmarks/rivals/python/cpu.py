@@ -1,0 +1,38 @@
+"""Runs a command under a CPU cap, and measures the CPU time that it used."""
+
+import resource
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finished:
+    # User and system time, of the command and of the children that it waited for.
+    seconds: float
+    output: str
+    was_capped: bool
+
+
+def run(command: Sequence[object], cap: int) -> Finished:
+    before = _children_seconds()
+    arguments = [str(argument) for argument in command]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        # `preexec_fn` would need a full fork, whose cost is charged to the command.
+        with suppress(ProcessLookupError):
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (cap, cap))
+        output, _ = process.communicate()
+    seconds = _children_seconds() - before
+    # The kernel enforces the limit by clock ticks, so it can strike a little early.
+    was_killed = process.returncode < 0 and seconds > 0.9 * cap
+    if seconds >= cap or was_killed:
+        return Finished(cap, output, was_capped=True)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, arguments, output)
+    return Finished(seconds, output, was_capped=False)
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
