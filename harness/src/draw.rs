@@ -62,8 +62,12 @@ impl<'a, 'b> Draw<'a, 'b> {
     }
 
     pub fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {
-        let point = self.below(choices.iter().map(|(weight, _)| weight).sum());
-        locate(choices, point).0
+        let mut point = self.below(choices.iter().map(|(weight, _)| weight).sum());
+        for &(weight, choice) in choices {
+            let Some(further) = point.checked_sub(weight) else { return choice };
+            point = further;
+        }
+        choices[0].1
     }
 
     pub fn subset<T: Clone>(&mut self, percent: u32, choices: &[T]) -> Vec<T> {
@@ -84,12 +88,20 @@ impl<'a, 'b> Draw<'a, 'b> {
         choice
     }
 
-    /// Gives each choice a fixed share of the cases.
+    /// Gives each choice a fixed share of the cases, evenly spread, so that a short run meets them
+    /// all. The cases that get one choice go on to sweep in turn among themselves.
     pub fn share<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {
-        let total = choices.iter().map(|(weight, _)| weight).sum::<usize>().max(1);
-        let (choice, weight, offset) = locate(choices, self.ordinal % total);
-        self.ordinal = self.ordinal / total * weight + offset;
-        choice
+        let mut total: u64 = choices.iter().map(|(weight, _)| *weight as u64).sum();
+        for &(weight, choice) in choices.iter().filter(|(weight, _)| *weight > 0) {
+            let taken_before = |ordinal: usize| (ordinal as u64 * weight as u64).div_ceil(total);
+            let turn = taken_before(self.ordinal);
+            if taken_before(self.ordinal + 1) > turn {
+                self.ordinal = turn as usize;
+                return choice;
+            }
+            (self.ordinal, total) = (self.ordinal - turn as usize, total - weight as u64);
+        }
+        choices[0].1
     }
 
     /// Starts a new sweep from a random point, for choices that are not the point of the case.
@@ -98,13 +110,25 @@ impl<'a, 'b> Draw<'a, 'b> {
     }
 }
 
-/// The choice whose stretch of the line holds `point`, its weight, and how far in the point is.
-fn locate<T: Copy>(choices: &[(usize, T)], mut point: usize) -> (T, usize, usize) {
-    for &(weight, choice) in choices {
-        if point < weight {
-            return (choice, weight, point);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_stretch_of_cases_has_its_shares_and_sweeps_within_each() {
+        let drawn: Vec<(char, usize)> = (0..40)
+            .map(|index| {
+                let bytes = seeded(1, index, 4);
+                let mut bytes = Unstructured::new(&bytes);
+                let mut draw = Draw::new(&mut bytes);
+                (draw.share(&[(30, 'a'), (0, 'x'), (10, 'b')]), draw.sweep(&Vec::from_iter(0..10)))
+            })
+            .collect();
+        for four in drawn.windows(4) {
+            assert_eq!(four.iter().filter(|(choice, _)| *choice == 'b').count(), 1);
         }
-        point -= weight;
+        let mut swept: Vec<_> = drawn.iter().filter(|one| one.0 == 'b').map(|one| one.1).collect();
+        swept.sort_unstable();
+        assert_eq!(swept, Vec::from_iter(0..10));
     }
-    (choices[0].1, 1, 0)
 }

@@ -1,7 +1,7 @@
 //! JSON as the protocol compares and limits it.
 
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The largest integer that the protocol carries.
 pub(crate) const MAX_INTEGER: i64 = (1 << 53) - 1;
@@ -48,34 +48,55 @@ pub(crate) fn is_plain(value: &Value) -> bool {
 
 /// See [`is_plain`].
 pub(crate) const PLAIN_BYTES: usize = 3500;
+const PLAIN_LEVELS: u8 = 5;
 
-/// An upper bound on the value's size as text. NUL and deep nesting alone pass the limit.
+/// An upper bound on the value's size as text. NUL and deep nesting alone pass the limit, and
+/// past the limit the counting stops.
 pub(crate) fn weight(value: &Value) -> usize {
-    fn of_text(text: &str) -> usize {
-        let of_byte = |byte| match byte {
-            0 => PLAIN_BYTES,
-            b'0'..=b'9' | b'a'..=b'z' | b' ' | b'-' => 1,
-            _ => 6,
-        };
-        4 + text.bytes().map(of_byte).sum::<usize>()
-    }
-    fn within(value: &Value, levels: u8) -> usize {
-        match (value, levels.checked_sub(1)) {
-            (Value::String(text), _) => of_text(text),
-            (Value::Array(_) | Value::Object(_), None) => PLAIN_BYTES,
-            (Value::Array(items), Some(rest)) => {
-                4 + items.iter().map(|item| within(item, rest)).sum::<usize>()
-            }
-            (Value::Object(members), Some(rest)) => {
-                4 + members
-                    .iter()
-                    .map(|(key, member)| of_text(key) + within(member, rest))
-                    .sum::<usize>()
-            }
-            _ => 20,
+    weight_within(value, PLAIN_LEVELS)
+}
+
+/// The [`weight`] of an object with these members.
+pub(crate) fn weight_of_members(members: &Map<String, Value>) -> usize {
+    members_within(members, PLAIN_LEVELS - 1)
+}
+
+fn weight_within(value: &Value, levels: u8) -> usize {
+    match (value, levels.checked_sub(1)) {
+        (Value::String(text), _) => text_weight(text),
+        (Value::Array(_) | Value::Object(_), None) => PLAIN_BYTES,
+        (Value::Array(items), Some(rest)) => {
+            total(items.iter().map(|item| weight_within(item, rest)))
         }
+        (Value::Object(members), Some(rest)) => members_within(members, rest),
+        _ => 20,
     }
-    within(value, 5)
+}
+
+fn members_within(members: &Map<String, Value>, levels: u8) -> usize {
+    total(members.iter().map(|(key, member)| text_weight(key) + weight_within(member, levels)))
+}
+
+fn text_weight(text: &str) -> usize {
+    total(text.bytes().map(|byte| match byte {
+        0 => PLAIN_BYTES,
+        b'0'..=b'9' | b'a'..=b'z' | b' ' | b'-' => 1,
+        _ => 6,
+    }))
+}
+
+/// The parts, and the punctuation around them.
+fn total(mut parts: impl Iterator<Item = usize>) -> usize {
+    parts
+        .try_fold(4, |sum, part| Some(sum + part).filter(|sum| *sum < PLAIN_BYTES))
+        .unwrap_or(PLAIN_BYTES)
+}
+
+/// An object that takes its members as they are. `json!` would copy each of them.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    let mut object = Map::new();
+    members.into_iter().for_each(|(key, member)| drop(object.insert(key.to_owned(), member)));
+    object.into()
 }
 
 /// For `skip_serializing_if`.

@@ -23,7 +23,7 @@ fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
     ];
     // Most mutants die at once, so the start of every suite comes before the whole of any.
     let starts = subjects.clone().map(|subject| subject.cases(200));
-    for subject in starts.into_iter().chain(subjects) {
+    for subject in starts.into_iter().chain(subjects.map(|subject| subject.profile("full"))) {
         let report = subject.seed(1).fail_fast().run().unwrap();
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     }

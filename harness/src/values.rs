@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::draw::Draw;
-use crate::json::MAX_INTEGER;
+use crate::json::{MAX_INTEGER, object};
 
 /// Just past the usual limits of columns, notifications, pages and packets.
 const LARGE_BYTES: [(usize, usize); 9] = [
@@ -78,7 +78,7 @@ pub(crate) fn odd(draw: &mut Draw<'_, '_>) -> Value {
             json!(["only"]),
         ]),
         _ => (0..draw.pick(&DEPTHS)).fold(json!(1), |inner, level| {
-            if level % 2 == 0 { json!({ "in": inner }) } else { json!([inner]) }
+            if level % 2 == 0 { object([("in", inner)]) } else { vec![inner].into() }
         }),
     }
 }

@@ -155,7 +155,7 @@ impl Content {
                 .id
                 .clone()
                 .filter(|_| self.count() == 1)
-                .unwrap_or_else(|| format!("{execution}-{sequence}")),
+                .unwrap_or_else(|| [execution, "-", &sequence.to_string()].concat()),
             workflow_id: "wf".into(),
             execution_id: execution.into(),
             event_type: self.event_type.as_deref().unwrap_or(usual_type).into(),

@@ -18,7 +18,8 @@ pub(crate) use names::collect as names_in;
 
 /// Pairs cost the square of the length, so they wait until single steps have done their part.
 const MAX_STEPS_FOR_PAIRS: usize = 14;
-const MAX_STEPS_TO_RESTRUCTURE: usize = 40;
+/// Room for the single appends that pass a limit of 100 or 128, and that would do as one batch.
+const MAX_STEPS_TO_RESTRUCTURE: usize = 140;
 /// A race, or a kill in mid-write, does not fail on every run.
 const TRIES_TO_REPRODUCE: usize = 3;
 

@@ -39,10 +39,18 @@ pub(super) fn simpler(steps: &Value, fields: Fields) -> Vec<Rewrite> {
         if is_simple(name) && is_plain(name) {
             continue;
         }
-        let (whole, simple) = (name.clone(), fresh.clone());
-        rewrites.push(everywhere(fields, move |other| {
-            if other == whole { simple.clone() } else { other.to_owned() }
-        }));
+        let heads = names.iter().map(|(_, other)| other).filter(|other| {
+            !other.is_empty() && *other != name && name.starts_with(other.as_str())
+        });
+        for simple in [fresh.clone()].into_iter().chain(heads.map(|head| format!("{head}0"))) {
+            // Two names must not become one.
+            if names.iter().all(|(_, other)| *other != simple) {
+                let whole = name.clone();
+                rewrites.push(everywhere(fields, move |other| {
+                    if other == whole { simple.clone() } else { other.to_owned() }
+                }));
+            }
+        }
         let words =
             name.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
         let is_settled = |word: &str| {

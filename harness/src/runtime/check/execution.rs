@@ -133,6 +133,12 @@ impl World {
             .is_some_and(Execution::has_ended)
     }
 
+    pub(super) fn lacks_successor(&self, (tenant, id): &Address, execution: &Execution) -> bool {
+        let (chain_id, generation) = execution.successor(id);
+        execution.log.iter().any(|(event, _)| event.event_type == "EXECUTION_CONTINUED")
+            && !self.executions.contains_key(&(tenant.clone(), format!("{chain_id}~{generation}")))
+    }
+
     pub(super) fn new_execution(
         &self,
         origin: Origin,

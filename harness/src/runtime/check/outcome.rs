@@ -173,6 +173,9 @@ impl Turn<'_> {
             {
                 "its child has ended"
             }
+            Status::Ended if is_touched && self.world.lacks_successor(address, execution) => {
+                "its successor was never started"
+            }
             _ => return Ok(()),
         };
         wrong(

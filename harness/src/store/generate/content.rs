@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Builder, Theme};
+use crate::json::object;
 use crate::store::step::Content;
 use crate::values;
 
@@ -36,16 +37,20 @@ impl Builder<'_, '_, '_> {
     pub(super) fn payload(&mut self) -> Value {
         let mark = self.mark();
         if !self.draw.chance(if self.theme == Theme::Values { 70 } else { 4 }) {
-            return if self.draw.chance(50) { json!({ "mark": mark }) } else { mark.into() };
+            return if self.draw.chance(50) {
+                object([("mark", mark.into())])
+            } else {
+                mark.into()
+            };
         }
         match self.draw.below(20) {
             0..=3 => values::empty(self.draw),
             4..=6 => values::odd(self.draw),
             7 if self.theme == Theme::Values => {
-                json!({ "mark": mark, "value": values::large(self.draw) })
+                object([("mark", mark.into()), ("value", values::large(self.draw))])
             }
             8 => self.neighbours_names(mark).into(),
-            _ => json!({ "mark": mark, "value": values::odd(self.draw) }),
+            _ => object([("mark", mark.into()), ("value", values::odd(self.draw))]),
         }
     }
 

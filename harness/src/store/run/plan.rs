@@ -1,8 +1,9 @@
 //! From a step to its request, if the protocol's condition for it holds.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
-use crate::json::{PLAIN_BYTES, is_plain, weight};
+use crate::json::{PLAIN_BYTES, is_plain, weight, weight_of_members};
 use crate::names;
 use crate::store::model::Model;
 use crate::store::step::Content;
@@ -11,15 +12,25 @@ use crate::store::{Event, Request, Snapshot, Step};
 impl Model {
     /// For the steps that are one request.
     pub fn request_for(&self, step: &Step) -> Option<Request> {
-        Some(match step.clone() {
+        Some(match step {
             Step::Append { tenant, execution, event, at } => {
-                let event = self.place_events(&tenant, &execution, &[event], at)?.pop()?;
-                Request::Append { tenant, execution, event }
+                let event = self.place_events(tenant, execution, from_ref(event), *at)?.pop()?;
+                Request::Append { tenant: tenant.clone(), execution: execution.clone(), event }
             }
             Step::AppendBatch { tenant, execution, events, at } => {
-                let events = self.place_events(&tenant, &execution, &events, at)?;
-                Request::AppendBatch { tenant, execution, events }
+                let events = self.place_events(tenant, execution, events, *at)?;
+                Request::AppendBatch {
+                    tenant: tenant.clone(),
+                    execution: execution.clone(),
+                    events,
+                }
             }
+            other => self.request_without_events(other.clone())?,
+        })
+    }
+
+    fn request_without_events(&self, step: Step) -> Option<Request> {
+        Some(match step {
             Step::Read { tenant, execution, from } => Request::Read { tenant, execution, from },
             Step::List { tenant } => Request::List { tenant },
             Step::Subscribe { tenant, execution, subscription } => {
@@ -89,13 +100,13 @@ impl Model {
     pub fn may_refuse(&self, request: &Request) -> bool {
         let name_is_unusual = |tenant, execution: Option<&str>| match execution {
             Some(execution) => {
-                !(names::is_plain(tenant) && names::is_plain(execution))
-                    && self.log(tenant, execution).next() == 0
+                self.log(tenant, execution).next() == 0
+                    && !(names::is_plain(tenant) && names::is_plain(execution))
             }
-            None => !names::is_plain(tenant) && !self.has_data(tenant),
+            None => !self.has_data(tenant) && !names::is_plain(tenant),
         };
         let of_metadata = |metadata: &serde_json::Map<_, _>| {
-            if metadata.is_empty() { 0 } else { weight(&metadata.clone().into()) }
+            if metadata.is_empty() { 0 } else { weight_of_members(metadata) }
         };
         let of_event = |event: &Arc<Event>| {
             weight(&event.payload) + of_metadata(&event.metadata) + 2 * event.execution_id.len()
