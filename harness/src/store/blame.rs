@@ -95,10 +95,10 @@ pub(super) fn blame(
 /// Two tenants that are taken for one usually collide before either reads the other's data. So
 /// after such a failure the victim does nothing but look, in each way in a case of its own.
 pub(super) fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
-    let crossings = [ReadIsolated, WriteIsolated, SnapshotIsolated, SubscribeIsolated];
+    let crossings =
+        [ReadIsolated, WriteIsolated, ListIsolated, SnapshotIsolated, SubscribeIsolated];
     let crosses = crossings.into_iter().any(|one| finding.violated.has(one));
-    let Some(Clue { tenant, execution: Some(execution), .. }) =
-        finding.clue.as_deref().cloned().filter(|_| crosses)
+    let Some(Clue { tenant, execution, .. }) = finding.clue.as_deref().cloned().filter(|_| crosses)
     else {
         return Vec::new();
     };
@@ -110,6 +110,9 @@ pub(super) fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
             )
     };
     let others: Vec<Step> = steps[..finding.step].iter().filter(is_others_write).cloned().collect();
+    // A listing names no execution, so the victim looks for one that the others wrote.
+    let written = || Some(others.first()?.place()?.1?.to_owned());
+    let Some(execution) = execution.or_else(written) else { return Vec::new() };
     let after = |look: Step| [others.as_slice(), &[look]].concat();
     let append = Step::Append {
         tenant: tenant.clone(),
