@@ -40,6 +40,7 @@ pub(super) fn faults() -> Vec<Fault> {
             let is_unknown = |reference: &str| !reference.starts_with("loom:") && scene.config.codecs.iter().all(|codec| !codec.contains_key(reference));
             *record = if record["ref"].as_str().is_some_and(is_unknown) && scene.config.resolver.is_none() { nobody() } else { record.take() };
         })),
+        fault!(UnresolvedDenies, 3, "names-stand-in-for-an-unknown-ref", read: |_, events| edit_record(events, |record| if record["identity"].is_object() { remove(record, "ref") })),
         fault!(UnresolvedDenies, 3, "only-the-delegation-authorizer-objects", read: |scene, events| if scene.config.authorizer == Base::AllowAll { edit_record(events, |record| remove(record, "delegation")) }),
         fault!(UnresolvedDenies, 2, "silent-resolver-means-anonymous", read: |scene, events| set_record_if(scene.config.resolver.as_ref().is_some_and(|resolver| !resolver.identity), events, nobody())),
         fault!(DenialJournaled, 2, "denial-leaves-no-fact", write: |_, events| forget(events, "EFFECT_DENIED")),

@@ -308,7 +308,10 @@ impl World {
             identity.and_then(|identity| serde_json::from_value(identity.clone()).ok());
         match (members.get("ref").and_then(Value::as_str), identity, members.len()) {
             (None, None, 1) => Origin::Anonymous,
-            (Some(reference), None, 2) if !reference.starts_with("loom:") => {
+            // Names beside a ref must not stand in for it.
+            (Some(reference), None, 2) | (Some(reference), Some(_), 3)
+                if !reference.starts_with("loom:") =>
+            {
                 Origin::Ref(reference.to_owned())
             }
             (None, Some(identity), 2) if identity != Identity::default() => {

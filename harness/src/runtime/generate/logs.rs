@@ -72,6 +72,7 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
                 json!({ "v": 1, "ref": "ref-0-0" }),
                 json!({ "v": 1, "ref": "unknown" }),
                 json!({ "v": 1, "ref": "" }),
+                json!({ "v": 1, "ref": "unknown", "identity": identity }),
             ])
         }
         14 => {
