@@ -16,6 +16,9 @@ use crate::store::{Event, Reply, Request, Step};
 /// A server goes on with a commit after its client is killed. The protocol allows it this long.
 const TIME_TO_LAND: Duration = Duration::from_millis(250);
 
+/// How many appends each racer is sent before all are waited for.
+const BURST: u64 = 3;
+
 impl Runner<'_, '_> {
     pub(super) fn kill(
         &mut self,
@@ -78,8 +81,8 @@ impl Runner<'_, '_> {
         Err(Finding::new(Durable, self.trial.step, expected, got).into())
     }
 
-    /// Each process is sent all its appends at once. A conflict is quicker than a write, so those
-    /// that fall behind catch up, and they keep meeting at the end of the log.
+    /// The processes set out together on each burst, so one that a busy machine holds back never
+    /// stays behind. Within a burst a conflict is quicker than a write, and they meet again.
     pub(super) fn race(
         &mut self,
         tenant: &str,
@@ -102,12 +105,15 @@ impl Runner<'_, '_> {
         }
         let mut racers =
             (0..processes).map(|_| self.trial.attach()).collect::<Result<Vec<_>, _>>()?;
-        for (racer, link) in racers.iter_mut().enumerate() {
-            (first..first + rounds).for_each(|sequence| link.send(&append(racer, sequence)));
-        }
-        racers.iter_mut().for_each(|link| link.flush());
         self.trial.record(step).requests += rounds * processes as u64;
         for sequence in first..first + rounds {
+            if (sequence - first).is_multiple_of(BURST) {
+                let burst = sequence..(sequence + BURST).min(first + rounds);
+                for (racer, link) in racers.iter_mut().enumerate() {
+                    burst.clone().for_each(|sequence| link.send(&append(racer, sequence)));
+                }
+                racers.iter_mut().for_each(|link| link.flush());
+            }
             let mut winners = Vec::new();
             for (racer, link) in racers.iter_mut().enumerate() {
                 let received = link.receive(&append(racer, sequence), self.trial.timeout());
