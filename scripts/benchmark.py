@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROUNDS = 3
+SUITES = ("store", "authorizer", "runtime")
 ADAPTER = [sys.executable, str(Path(__file__).parents[1] / "adapters/subjects/light_store.py")]
 
 
@@ -55,9 +56,12 @@ def through_the_adapter(scratch: Path) -> float:
     return (time.perf_counter() - started) / driven.seconds
 
 
-def two_jobs(scratch: Path) -> float:
-    one, two = (certify(scratch, "store", f"--jobs={jobs}", "--cases=8000") for jobs in (1, 2))
-    return two.rate / one.rate
+def two_jobs(suite: str) -> Callable[[Path], float]:
+    def measure(scratch: Path) -> float:
+        one, two = (certify(scratch, suite, f"--jobs={jobs}") for jobs in (1, 2))
+        return two.rate / one.rate
+
+    return measure
 
 
 def memory(scratch: Path) -> float:
@@ -81,11 +85,14 @@ def main() -> None:
             "at least 0.8",
             through_the_adapter,
         ),
-        ("`--jobs 2` against `--jobs 1`, store in process", "at least 1.8", two_jobs),
+        *(
+            (f"`--jobs 2` against `--jobs 1`, {suite} in process", "at least 1.8", two_jobs(suite))
+            for suite in SUITES
+        ),
         ("Peak memory at ten times the cases", "at most 1.2", memory),
         *(
             (f"Time a step in {suite} cases ten times as long", "at most 1.5", long_cases(suite))
-            for suite in ("store", "authorizer", "runtime")
+            for suite in SUITES
         ),
     ]
     print(f"| Measure | Target | Median of {ROUNDS} | Range |\n|---|---|---:|---:|")

@@ -18,6 +18,8 @@ pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOG_TAIL_BYTES: usize = 2000;
 /// How soon a wait notices Ctrl-C, a deadline, or a death that left the pipes open.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+/// Waking a sleeping core costs more than a quick adapter takes to answer.
+const EAGER_WAIT: Duration = Duration::from_micros(200);
 /// How long an adapter may take to clean up after the end of its input.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
@@ -170,7 +172,7 @@ impl Process {
                 .filter(|_| !self.outgoing.is_empty())
                 .map(|pipe| PollFd::new(pipe, PollFlags::OUT)),
         );
-        if pipes.is_empty() || poll(&mut pipes, Some(&TICK)).is_err() {
+        if pipes.is_empty() || wait_for(&mut pipes).is_err() {
             return false;
         }
         let mut ready = pipes.iter().map(|pipe| !pipe.revents().is_empty());
@@ -219,6 +221,18 @@ impl Drop for Process {
         self.kill();
         self.warden.wait().ok();
     }
+}
+
+/// Stays awake at first, giving way to whatever else can run, and then sleeps for up to a tick.
+fn wait_for(pipes: &mut [PollFd<'_>]) -> rustix::io::Result<()> {
+    let started = Instant::now();
+    while started.elapsed() < EAGER_WAIT {
+        if poll(pipes, Some(&Timespec::default()))? > 0 {
+            return Ok(());
+        }
+        std::thread::yield_now();
+    }
+    poll(pipes, Some(&TICK)).map(drop)
 }
 
 fn read_some(pipe: &mut Option<impl Read>, chunk: &mut [u8], into: &mut Vec<u8>) {
