@@ -1,6 +1,7 @@
 """Runs a command under a CPU cap, and measures the CPU time that it used."""
 
 import resource
+import signal
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,10 +25,9 @@ def run(command: Sequence[object], cap: int) -> Finished:
             resource.prlimit(process.pid, resource.RLIMIT_CPU, (cap, cap))
         output, _ = process.communicate()
     seconds = _children_seconds() - before
-    # The kernel enforces the limit by clock ticks, so it can strike a little early.
-    was_killed = process.returncode < 0 and seconds > 0.9 * cap
-    if seconds >= cap or was_killed:
-        return Finished(cap, output, was_capped=True)
+    # The kernel enforces the limit by clock ticks, so on a busy machine it can strike early.
+    if seconds >= cap or process.returncode == -signal.SIGKILL:
+        return Finished(min(seconds, cap), output, was_capped=True)
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, arguments, output)
     return Finished(seconds, output, was_capped=False)
