@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROUNDS = 3
 SUITES = ("store", "authorizer", "runtime")
-ADAPTER = [sys.executable, str(Path(__file__).parents[1] / "adapters/subjects/light_store.py")]
+ADAPTER = [sys.executable, str(Path(__file__).parents[1] / "tests/subjects/light_store.py")]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "43 2 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -13,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     # .ci/run installs Debian's PostgreSQL and Chromium, as root.
     container: rust:1.95-bookworm
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:
@@ -29,3 +32,6 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq python3-venv
       - run: bash .ci/run
+      - name: The nightly checks
+        if: ${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}
+        run: scripts/test-all

@@ -12,54 +12,77 @@
 //! # Ok::<(), tenter::InputError>(())
 //! ```
 
-// Parts of the engine serve only the command line, the generators or the fuzz checks. The build
-// with all of them is the one that can tell what is unused.
+// Some parts serve only the command line, the generators or the fuzz checks. The build with all
+// of them is the one that can tell what is unused.
 #![cfg_attr(not(all(feature = "cli", feature = "fuzz")), allow(dead_code, unused_imports))]
 
-pub mod authorizer;
+mod backends;
 mod capability;
-mod case;
+mod cases;
+mod certify;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod draw;
-mod engine;
+mod error;
 #[cfg(feature = "cli")]
 mod faults;
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
 pub mod fuzz;
+#[cfg(feature = "fuzz")]
+mod fuzzing;
 #[cfg(any(feature = "arbitrary", feature = "proptest", feature = "quickcheck"))]
 pub mod generate;
 mod json;
+mod loom;
 mod names;
 #[cfg(test)]
 mod published;
+mod registration;
 mod report;
-mod requirement;
-pub mod runtime;
 #[cfg(test)]
 mod self_check;
-pub mod store;
-mod subject;
-mod text;
+mod subject_trait;
+mod suites;
 mod values;
 mod vectors;
 
 pub use capability::Capability;
-pub use case::InputError;
-pub use engine::Certify;
-pub use report::{Report, Status, Verdict};
-pub use requirement::Suite;
+pub use certify::Certify;
+pub use error::Error;
+pub use report::Report;
 /// The JSON library whose values the subject traits carry.
 pub use serde_json;
 #[cfg(feature = "tokio")]
-pub use subject::OnTokio;
-pub use subject::{Error, Open};
+pub use subject_trait::OnTokio;
+pub use suites::Suite;
+pub use tenter_engine::report::{Status, Verdict};
+pub use tenter_engine::{InputError, Open};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+/// The trait for an event store written in Rust.
+pub mod store {
+    pub use tenter_kernel::{Event, Snapshot};
 
-/// A subject's panic is caught and reported, so a lock that it poisoned is no further news.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    #[cfg(feature = "tokio")]
+    pub use crate::suites::store::subject::AsyncStore;
+    pub use crate::suites::store::subject::{Page, Store, serve};
+}
+
+/// The trait for an authorizer written in Rust.
+pub mod authorizer {
+    pub use tenter_kernel::authority::{AccessPolicy, Action, DenyRule, Scope, UnknownOwner};
+    pub use tenter_kernel::{Identity, Principal};
+
+    pub use crate::loom::Claims;
+    pub use crate::suites::authorizer::messages::{Configuration, Effect, Lifecycle};
+    #[cfg(feature = "tokio")]
+    pub use crate::suites::authorizer::subject::AsyncAuthorizer;
+    pub use crate::suites::authorizer::subject::{Authorizer, serve};
+}
+
+/// The trait for a workflow runtime written in Rust.
+pub mod runtime {
+    #[cfg(feature = "tokio")]
+    pub use crate::suites::runtime::subject::AsyncRuntime;
+    pub use crate::suites::runtime::subject::{Reference, Runtime, serve};
 }

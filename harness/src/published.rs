@@ -3,12 +3,10 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use schemars::{JsonSchema, schema_for};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema, schema_for};
+use tenter_engine::requirement::FULL;
 
 use crate::Suite;
-use crate::capability::Capabilities;
-use crate::case::Case;
-use crate::requirement::{Profile, Requirement};
 
 const INTRODUCTION: &str = "\
 # Requirements
@@ -47,46 +45,36 @@ fn the_requirements_page_is_current() {
     let mut page = INTRODUCTION.to_owned();
     for suite in Suite::ALL {
         write!(page, "\n## Suite `{suite}`\n\n| Id | Rule | Source | Needs | Profiles |\n|---|---|---|---|---|\n").unwrap();
-        for requirement in Requirement::of(suite) {
-            let profiles = Profile::ALL[..3]
-                .iter()
-                .filter(|profile| profile.requires(requirement, Capabilities::ALL));
-            let profiles =
-                profiles.map(|profile| profile.name(suite)).collect::<Vec<_>>().join(", ");
-            let row = requirement.definition();
-            writeln!(
-                page,
-                "| `{}` | {} | {} | {} | {profiles} |",
-                requirement.id(),
-                row.rule,
-                row.source,
-                requirement.needs()
-            )
-            .unwrap();
+        for mut row in suite.erased().requirements() {
+            row.profiles.retain(|profile| *profile != FULL);
+            let id = format!("`{}`", row.id);
+            let cells = [&id, row.rule, row.source, &row.needs_in_words, &row.profiles.join(", ")];
+            writeln!(page, "| {} |", cells.join(" | ")).unwrap();
         }
     }
     publish("requirements.md", &page);
 }
 
+/// A scenario or a saved failure.
+#[derive(JsonSchema)]
+struct AnyCase(#[schemars(schema_with = "of_any_suite")] ());
+
+fn of_any_suite(generator: &mut SchemaGenerator) -> Schema {
+    let cases = Suite::ALL.iter().map(|suite| (suite.registration().case_schema)(generator));
+    json_schema!({ "anyOf": cases.collect::<Vec<_>>() })
+}
+
 #[test]
 #[expect(dead_code, reason = "the types exist for their schemas")]
 fn the_schemas_are_current() {
-    /// A scenario or a saved failure.
-    #[derive(JsonSchema)]
-    #[schemars(untagged)]
-    enum AnyCase {
-        Store(Case<crate::store::Step>),
-        Authorizer(Case<crate::authorizer::Step>),
-        Runtime(Case<crate::runtime::Step>),
-    }
     /// A request of the `runtime` suite, or what stands at `ok` in its reply.
     #[derive(JsonSchema)]
     #[schemars(untagged)]
     enum RuntimeMessage {
-        Request(Box<crate::runtime::Request>),
-        Reply(crate::runtime::Reply),
+        Request(Box<crate::suites::runtime::Request>),
+        Reply(crate::suites::runtime::Reply),
     }
     publish_schema::<AnyCase>("case");
     publish_schema::<RuntimeMessage>("runtime-protocol");
-    publish_schema::<crate::Report>("report");
+    publish_schema::<tenter_engine::report::Report>("report");
 }

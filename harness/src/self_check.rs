@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use tenter_engine::subject::Source;
 use tenter_kernel::store::{KeyPrefix, MemoryStore};
 
-use crate::engine::Target;
-use crate::store::{Backed, Backend};
-use crate::subject::Source;
-use crate::{Certify, Verdict, authorizer, runtime};
+use crate::backends::{self, Backend};
+use crate::suites::authorizer;
+use crate::suites::store::Backed;
+use crate::{Certify, Verdict, runtime};
 
 fn store(backend: fn() -> Backend) -> Certify {
-    Certify::of(Target::Store(Source::in_process(move || Backed::new("kernel", &[], backend()))))
+    Certify::of(Arc::new(Source::in_process(move || Backed::new("kernel", &[], backend()))))
 }
 
 #[test]
@@ -18,7 +19,7 @@ fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
     let subjects = [
         Certify::authorizer(authorizer::Reference::default),
         Certify::runtime(runtime::Reference::default),
-        store(Backed::in_memory),
+        store(backends::in_memory),
         store(|| Box::new(|_| Ok(Arc::new(KeyPrefix(MemoryStore::default()))))),
     ];
     // Most mutants die at once, so the start of every suite comes before the whole of any.

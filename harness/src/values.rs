@@ -1,8 +1,8 @@
 //! JSON values that some layer is likely to change on the way.
 
 use serde_json::{Map, Value, json};
+use tenter_engine::draw::Draw;
 
-use crate::draw::Draw;
 use crate::json::{MAX_INTEGER, object};
 
 /// Just past the usual limits of columns, notifications, pages and packets.

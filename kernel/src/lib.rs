@@ -7,15 +7,16 @@
 #![warn(clippy::indexing_slicing)]
 
 pub mod authority;
+mod codec;
 mod event;
 mod principal;
 pub mod runtime;
 pub mod store;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use event::{Event, Snapshot};
 pub use principal::{Identity, Principal};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The largest integer that every JSON reader holds exactly.
 const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;

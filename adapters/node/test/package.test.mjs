@@ -56,7 +56,7 @@ test("the declarations accept a sound class and reject one of the wrong shape", 
       `import { serve } from "tenter";
        serve("authorizer", class { configure() {} authorize() { return ${result}; } });`,
     );
-    const tsc = here("../../node_modules/.bin/tsc");
+    const tsc = here("../../../node_modules/.bin/tsc");
     const options = ["--noEmit", "--strict", "--module", "nodenext"];
     return spawnSync(tsc, [...options, file], { cwd: project, encoding: "utf8" });
   };

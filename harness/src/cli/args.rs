@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use tenter_engine::report::Shard;
 
-use super::built_in::BuiltIn;
 use crate::Suite;
-use crate::report::Shard;
+use crate::backends::BuiltIn;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,20 +4,22 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
 
+use tenter_engine::report::{Ending, Exit, Report, Status};
+use tenter_engine::text::visible;
+
 use super::print;
-use crate::report::{Ending, Exit, Report, Status};
-use crate::text::visible;
-use crate::{Certify, InputError, Suite, case};
+use crate::{Certify, InputError, Suite, cases};
 
 pub(super) fn run(
     named: Option<Suite>,
     timeout: Duration,
     command: &[String],
 ) -> Result<Exit, InputError> {
-    let scenarios = case::embedded()?;
+    let scenarios = cases::embedded()?;
     let (mut text, mut exit, mut declined) = (String::new(), None, Vec::new());
     for suite in named.map_or(Suite::ALL.to_vec(), |suite| vec![suite]) {
-        let report = Certify::command(suite, command).timeout(timeout).replay(&scenarios);
+        let subject = Certify::command(suite, command).timeout(timeout);
+        let report = subject.target.replay(&subject.options, &scenarios);
         let is_served = report.suites.iter().any(|run| run.subject != Default::default());
         if !is_served && report.errors.is_empty() {
             declined
@@ -43,7 +45,7 @@ fn advice(suite: Suite, report: &Report, is_served: bool) -> String {
             let names = subject
                 .capabilities
                 .iter()
-                .filter(|name| crate::Capability::named(name).is_some() == known);
+                .filter(|name| suite.erased().capabilities().contains(name) == known);
             visible(&names.cloned().collect::<Vec<_>>().join(", "))
         };
         writeln!(

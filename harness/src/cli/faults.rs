@@ -1,36 +1,38 @@
-//! `tenter faults`, and serving a catalogued fault as an adapter.
+//! `tenter faults`.
 
 use std::sync::Mutex;
 
 use indicatif::ProgressBar;
+use tenter_engine::lock;
+use tenter_engine::report::Exit;
 
 use super::args::FaultArgs;
-use super::built_in::{own_command, served};
+use super::matrix::{Matrix, measure};
 use super::print;
-use crate::engine::Target;
-use crate::faults::{Fault, Matrix, catalogue, measure};
-use crate::report::Exit;
-use crate::subject::{Protocol, Source, serve};
-use crate::{Certify, InputError, Suite, lock};
+use super::serve::own_command;
+use crate::faults::Fault;
+use crate::{Certify, InputError, Suite};
 
 /// Exits with 1 if a fault is found on too few seeds.
 pub(super) fn run(arguments: &FaultArgs) -> Result<Exit, InputError> {
     let filter = arguments.filter.as_deref().unwrap_or_default();
-    let faults: Vec<_> = catalogue()
-        .into_iter()
-        .filter(|fault| fault.name.contains(filter) || fault.requirement.id().contains(filter))
-        .collect();
-    if faults.is_empty() {
-        return Err(InputError(format!("no fault or requirement matches {filter:?}")));
+    let mut faults = Vec::new();
+    for &suite in Suite::ALL {
+        faults.extend((suite.registration().faults)().into_iter().map(|fault| (suite, fault)));
     }
-    let (bar, queue, lines) = (
-        ProgressBar::new(faults.len() as u64),
-        Mutex::new(faults.iter().enumerate()),
-        Mutex::new(Vec::new()),
-    );
+    faults.retain(|(_, Fault { label, .. })| {
+        label.name.contains(filter) || label.requirement.contains(filter)
+    });
+    if faults.is_empty() {
+        return Err(InputError::new(format!("no fault or requirement matches {filter:?}")));
+    }
+    let bar = ProgressBar::new(faults.len() as u64);
+    let queue = Mutex::new(faults.iter().enumerate());
+    let lines = Mutex::new(Vec::new());
     let work = || {
-        while let Some((index, fault)) = { lock(&queue).next() } {
-            let line = subject(fault).and_then(|subject| measure(fault, &subject, arguments.seeds));
+        while let Some((index, (suite, fault))) = { lock(&queue).next() } {
+            let line = subject(*suite, fault)
+                .and_then(|subject| measure(fault.label, &subject, arguments.seeds));
             lock(&lines).push((index, line));
             bar.inc(1);
         }
@@ -47,36 +49,9 @@ pub(super) fn run(arguments: &FaultArgs) -> Result<Exit, InputError> {
     Ok(if matrix.meets_the_detection_target() { Exit::Passed } else { Exit::Violated })
 }
 
-fn subject(fault: &Fault) -> Result<Certify, InputError> {
-    if fault.needs_a_process() {
-        own_command(["serve", "store", "--fault", fault.name])
-    } else {
-        Ok(Certify::of(fault.target.clone()))
+fn subject(suite: Suite, fault: &Fault) -> Result<Certify, InputError> {
+    if fault.needs_a_process {
+        return own_command(suite, "--fault", fault.label.name);
     }
-}
-
-pub(super) fn serve_fault(suite: Suite, name: &str) -> Result<Exit, InputError> {
-    fn serve_source<P: Protocol>(source: &Source<P>) -> std::io::Result<()> {
-        let Source::InProcess(make) = source else {
-            return Err(std::io::Error::other("the fault is not in this process"));
-        };
-        serve(make().map_err(|lost| std::io::Error::other(lost.to_string()))?.as_mut())
-    }
-    let fault = catalogue()
-        .into_iter()
-        .find(|fault| fault.name == name && fault.requirement.definition().suite == suite);
-    served(
-        match fault
-            .ok_or_else(|| {
-                InputError(format!(
-                    "the {suite} suite has no fault {name:?}; `tenter faults` lists them"
-                ))
-            })?
-            .target
-        {
-            Target::Store(source) => serve_source(&source),
-            Target::Authorizer(source) => serve_source(&source),
-            Target::Runtime(source) => serve_source(&source),
-        },
-    )
+    Ok(Certify::of(fault.subject.clone()))
 }

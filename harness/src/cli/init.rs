@@ -26,7 +26,7 @@ pub(super) fn write(
         TEMPLATES
             .get_file(path)
             .map(|file| file.contents().to_vec())
-            .ok_or(InputError("this build has no such template".into()))
+            .ok_or(InputError::new("this build has no such template"))
     };
     let (files, command): (Files, _) = match language {
         Language::Python => (

@@ -1,22 +1,23 @@
 //! The `tenter` command. It is public only for the binary's sake.
 
 mod args;
-mod built_in;
 mod doctor;
 mod faults;
 mod init;
+mod matrix;
 mod requirements;
 mod run;
+mod serve;
 mod settings;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use tenter_engine::report::{Exit, Report};
 
 use crate::InputError;
-use crate::report::{Exit, Report};
-use args::{Cli, Command};
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
@@ -32,8 +33,7 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
         Command::Certify(arguments) => run::certify(*arguments),
         Command::Replay { paths, subject } => run::replay(&paths, subject),
         Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
-        Command::Serve { suite, fault: Some(name), .. } => faults::serve_fault(suite, &name),
-        Command::Serve { suite, subject, .. } => subject.serve(suite),
+        Command::Serve { suite, subject, fault } => serve::run(suite, subject, fault.as_deref()),
         Command::Requirements { format } => print(&requirements::render(format)),
         Command::Faults(arguments) => faults::run(&arguments),
         Command::Init { suite, language, dir, from } => {
@@ -52,7 +52,7 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
 fn print(text: &str) -> Result<Exit, InputError> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(InputError(format!("standard output: {error}")))
+            Err(InputError::new(format!("standard output: {error}")))
         }
         _ => Ok(Exit::Passed),
     }

@@ -1,26 +1,32 @@
 //! `tenter requirements`.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use tenter_engine::Listing;
 
 use super::args::Format;
-use crate::capability::Capabilities;
-use crate::requirement::{Profile, Requirement};
+use crate::Suite;
 
 pub(super) fn render(format: Format) -> String {
-    let rows = Requirement::ALL.iter().map(|requirement| (*requirement, requirement.definition()));
+    let rows = Suite::ALL
+        .iter()
+        .flat_map(|&suite| suite.erased().requirements().into_iter().map(move |row| (suite, row)));
     match format {
-        Format::Text => rows
-            .map(|(requirement, row)| {
-                format!("{:<30} {} ({})\n", requirement.id(), row.rule, row.source)
-            })
-            .collect(),
-        Format::Json => {
-            let objects = rows.map(|(requirement, row)| {
-                let profiles = Profile::ALL.into_iter().filter(|profile| profile.requires(requirement, Capabilities::ALL));
-                let profiles: Vec<_> = profiles.map(|profile| profile.name(row.suite)).collect();
-                json!({ "id": requirement.id(), "suite": row.suite, "rule": row.rule, "source": row.source, "profiles": profiles, "needs": row.needs })
-            });
-            format!("{:#}\n", objects.collect::<serde_json::Value>())
-        }
+        Format::Text => rows.map(|(_, row)| line(&row)).collect(),
+        Format::Json => format!("{:#}\n", rows.map(object).collect::<Value>()),
     }
+}
+
+fn line(row: &Listing) -> String {
+    format!("{:<30} {} ({})\n", row.id, row.rule, row.source)
+}
+
+fn object((suite, row): (Suite, Listing)) -> Value {
+    json!({
+        "id": row.id,
+        "suite": suite,
+        "rule": row.rule,
+        "source": row.source,
+        "profiles": row.profiles,
+        "needs": row.needs,
+    })
 }

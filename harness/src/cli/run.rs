@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tenter_engine::report::{Exit, Report};
+use tenter_engine::{Budget, DEFAULT_TIMEOUT, interrupt, is_interrupted};
 
 use super::args::{CertifyArgs, SubjectArgs};
-use super::built_in::BuiltIn;
 use super::print;
+use super::serve::own_command;
 use super::settings::{self, Settings};
-use crate::engine::{Budget, REGRESSIONS, interrupt, is_interrupted};
-use crate::report::{Exit, Report};
-use crate::requirement::{Profile, Requirement};
-use crate::{Certify, InputError, Suite, case};
+use crate::backends::{BuiltIn, Parts};
+use crate::certify::REGRESSIONS;
+use crate::{Certify, InputError, Suite, cases};
 
 const PROGRESS_STEPS: u64 = 1000;
 
@@ -23,8 +24,8 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
         arguments.profile.take().or(settings.profile).or((!is_outside).then(|| "full".to_owned()));
     let suites = suites(arguments.suite.or(settings.suite), &arguments, profile.as_deref())?;
     if arguments.shard.is_some() && arguments.seed.is_none() {
-        return Err(InputError(
-            "--shard needs --seed, so that every shard splits the same cases".into(),
+        return Err(InputError::new(
+            "--shard needs --seed, so that every shard splits the same cases",
         ));
     }
     let usual = [PathBuf::from(REGRESSIONS)].into_iter().filter(|folder| folder.exists()).collect();
@@ -49,18 +50,17 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
                 arguments.cases.map(Budget::Cases).or(arguments.time.map(Budget::Time));
             options.jobs = arguments.jobs.map_or(options.jobs, usize::from);
             (options.profile, options.only) = (profile.clone(), arguments.only.clone());
-            (options.generated_only, options.fail_fast) =
-                (arguments.generated_only, arguments.fail_fast);
+            options.fail_fast = arguments.fail_fast;
             (options.shard, options.stretch) = (arguments.shard, arguments.stretch);
-            (options.regressions, options.known_failures) =
-                (regressions.clone(), known_failures.clone().unwrap_or_default());
+            options.known_failures = known_failures.clone().unwrap_or_default();
             options.progress = Some(Arc::new(move |done| {
                 shown.set_position((done * PROGRESS_STEPS as f64) as u64)
             }));
         });
-        let part = certify.run();
+        let certify = regressions.iter().fold(certify, Certify::regressions);
+        let part = if arguments.generated_only { certify.generated_only() } else { certify }.run();
         bar.finish_and_clear();
-        report = report.and(part?);
+        report = report.and(part?.inner);
         if is_interrupted() || !report.errors.is_empty() {
             break;
         }
@@ -83,39 +83,33 @@ fn suites(
     arguments: &CertifyArgs,
     profile: Option<&str>,
 ) -> Result<Vec<Suite>, InputError> {
-    let only: Vec<_> = arguments
-        .only
-        .iter()
-        .map(|id| Requirement::named(id))
-        .collect::<Result<_, _>>()
-        .map_err(InputError)?;
     let named = named.or(arguments.subject.is_composed().then_some(Suite::Runtime));
-    if let Some(stray) = only
-        .iter()
-        .find(|requirement| named.is_some_and(|suite| suite != requirement.definition().suite))
-    {
-        return Err(InputError(format!("--only names {}, which is of another suite", stray.id())));
+    let mut selected = Vec::new();
+    for id in &arguments.only {
+        let suite = Suite::of_requirement(id)?;
+        if named.is_some_and(|named| named != suite) {
+            return Err(InputError::new(format!("--only names {id}, which is of another suite")));
+        }
+        selected.push(suite);
     }
     if named.is_none() && !arguments.subject.command.is_empty() {
-        return Err(InputError(
-            "name the suite that the adapter serves: store, authorizer or runtime".into(),
-        ));
+        let names: Vec<_> = Suite::ALL.iter().map(Suite::to_string).collect();
+        let cause = format!("name the suite that the adapter serves: {}", names.join(", "));
+        return Err(InputError::new(cause));
     }
     let mut suites = named.map_or(Suite::ALL.to_vec(), |suite| vec![suite]);
-    suites.retain(|suite| {
-        only.is_empty() || only.iter().any(|requirement| requirement.definition().suite == *suite)
-    });
-    let profile_of = |suite: &Suite| profile.map(|name| Profile::named(name, *suite)).transpose();
-    let refusal = suites.first().and_then(|suite| profile_of(suite).err());
-    suites.retain(|suite| profile_of(suite).is_ok());
-    refusal.filter(|_| suites.is_empty()).map_or(Ok(suites), |cause| Err(InputError(cause)))
+    suites.retain(|suite| selected.is_empty() || selected.contains(suite));
+    let Some(profile) = profile else { return Ok(suites) };
+    let refusal = suites.first().and_then(|suite| suite.erased().profile(profile).err());
+    suites.retain(|suite| suite.erased().profile(profile).is_ok());
+    refusal.filter(|_| suites.is_empty()).map_or(Ok(suites), Err)
 }
 
 pub(super) fn replay(paths: &[PathBuf], mut subject: SubjectArgs) -> Result<Exit, InputError> {
     subject.settle()?;
     let mut written = Vec::new();
     for path in paths {
-        let cases = case::load(path)?;
+        let cases = cases::load(path)?;
         if cases.is_empty() {
             return Err(InputError::at(path, "there is no case here"));
         }
@@ -123,10 +117,11 @@ pub(super) fn replay(paths: &[PathBuf], mut subject: SubjectArgs) -> Result<Exit
     }
     let out = subject.prepare()?;
     let mut report = Report { replayed: Some(Vec::new()), ..Report::empty(0) };
-    for suite in
-        Suite::ALL.into_iter().filter(|suite| written.iter().any(|one| one.case.suite() == *suite))
-    {
-        report = report.and(subject.certify(suite)?.replay(&written));
+    for &suite in Suite::ALL {
+        if written.iter().any(|one| one.suite() == suite.erased().name()) {
+            let Certify { target, options, .. } = subject.certify(suite)?;
+            report = report.and(target.replay(&options, &written));
+        }
     }
     conclude(report, &out)
 }
@@ -143,7 +138,7 @@ impl SubjectArgs {
     fn settle(&mut self) -> Result<Settings, InputError> {
         // A command that was lost on the way must not end in a pass for the built-in subject.
         if self.command.is_empty() && std::env::args_os().last().is_some_and(|last| last == "--") {
-            return Err(InputError("no command follows `--`".into()));
+            return Err(InputError::new("no command follows `--`"));
         }
         let mut settings = Settings::load(self.config.as_deref())?;
         self.out = self.out.take().or(settings.out.take());
@@ -166,7 +161,7 @@ impl SubjectArgs {
     fn prepare(&self) -> Result<PathBuf, InputError> {
         let out = self.out.clone().unwrap_or("tenter-out".into());
         std::fs::create_dir_all(&out).map_err(|error| InputError::at(&out, error))?;
-        ctrlc::set_handler(interrupt).map_err(|error| InputError(error.to_string()))?;
+        ctrlc::set_handler(interrupt).map_err(|error| InputError::new(error.to_string()))?;
         Ok(out)
     }
 
@@ -178,7 +173,7 @@ impl SubjectArgs {
         let split = |text: &String| {
             shlex::split(text)
                 .filter(|words| !words.is_empty())
-                .ok_or_else(|| InputError(format!("{text:?} is not a command")))
+                .ok_or_else(|| InputError::new(format!("{text:?} is not a command")))
         };
         let (store, authorizer) = (
             self.store_command.as_ref().map(split).transpose()?,
@@ -200,13 +195,17 @@ impl SubjectArgs {
                     .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
                     .flatten()
                     .collect();
-                let built_in = self.subject.unwrap_or(BuiltIn::Memory).certify(
-                    suite,
-                    store,
-                    authorizer,
-                    self.timeout,
-                )?;
-                built_in.with(|options| options.replay_arguments = Some(replay_arguments))
+                let storage = self.subject.unwrap_or(BuiltIn::Memory);
+                let timeout = Some(self.timeout.unwrap_or(DEFAULT_TIMEOUT))
+                    .filter(|timeout| !timeout.is_zero());
+                let parts = Parts {
+                    storage,
+                    store_command: store,
+                    authorizer_command: authorizer,
+                    timeout,
+                };
+                built_in(suite, parts)?
+                    .with(|options| options.replay_arguments = Some(replay_arguments))
             }
         };
         let Some(timeout) = self.timeout else { return Ok(certify) };
@@ -218,6 +217,17 @@ impl SubjectArgs {
                 .for_each(|arguments| drop(arguments.splice(..0, flag.clone())))
         }))
     }
+}
+
+fn built_in(suite: Suite, parts: Parts) -> Result<Certify, InputError> {
+    let storage = parts.storage;
+    let subject = (suite.registration().built_in)(parts);
+    let certify = if subject.needs_a_process {
+        own_command(suite, "--subject", &storage.name())?
+    } else {
+        Certify::of(subject.target)
+    };
+    Ok(certify.with(|options| options.setting.clean_up = storage.clean_up()))
 }
 
 /// It shows only on a terminal.

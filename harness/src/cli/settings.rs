@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tenter_engine::case::Written;
+use tenter_engine::files::read_text;
 
-use crate::case::read_text;
-use crate::{InputError, Suite};
+use crate::{InputError, Suite, cases};
 
 const DEFAULT_FILE: &str = "tenter.toml";
 
@@ -61,15 +62,20 @@ struct KnownFailure {
 }
 
 /// Each saved case with its reason.
-pub(super) fn known_failures(path: &Path) -> Result<Vec<(PathBuf, String)>, InputError> {
-    let entry = |(index, KnownFailure { case, reason }): (usize, KnownFailure)| match reason.trim()
-    {
-        "" => {
-            Err(InputError::at(path, format_args!("failure {} has an empty `reason`", index + 1)))
+pub(super) fn known_failures(path: &Path) -> Result<Vec<(Written, String)>, InputError> {
+    let mut entries = Vec::new();
+    for (index, entry) in read_toml::<KnownFailures>(path)?.failure.into_iter().enumerate() {
+        if entry.reason.trim().is_empty() {
+            let cause = format!("failure {} has an empty `reason`", index + 1);
+            return Err(InputError::at(path, cause));
         }
-        _ => Ok((path.with_file_name(case), reason)),
-    };
-    read_toml::<KnownFailures>(path)?.failure.into_iter().enumerate().map(entry).collect()
+        let file = path.with_file_name(entry.case);
+        let Ok([case]) = <[Written; 1]>::try_from(cases::load(&file)?) else {
+            return Err(InputError::at(&file, "a known failure must name one saved case"));
+        };
+        entries.push((case, entry.reason));
+    }
+    Ok(entries)
 }
 
 fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, InputError> {

@@ -1,16 +1,17 @@
-//! A correct store or authorizer with a hook around each request.
+//! A correct subject with a hook around each request.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::authorizer::{self, AuthorizerSuite};
-use crate::engine::Target;
-use crate::store::{Backed, StoreSuite};
-use crate::subject::{Answer, Handler, Hello, Protocol, Source};
-use crate::{Capability, Error, Open};
+use tenter_engine::subject::{Answer, Handler, Hello, Protocol, Source};
+use tenter_engine::text::name_of;
+use tenter_engine::{Error, Open, Suite};
+
+use super::Faulty;
+use crate::Capability;
 
 /// The correct subject, and what a hook may remember until the next case.
-pub(super) struct Inner<P: Protocol> {
+pub(crate) struct Inner<P: Protocol> {
     subject: Box<dyn Handler<P>>,
     pub cache: HashMap<String, P::Reply>,
     /// The requests that it accepted.
@@ -46,8 +47,12 @@ impl<P: Protocol> Handler<P> for Wrapper<P> {
         let mut hello = self.inner.subject.hello();
         hello
             .capabilities
-            .retain(|name| self.without.iter().all(|dropped| dropped.name() != *name));
+            .retain(|name| self.without.iter().all(|dropped| name_of(dropped) != *name));
         hello
+    }
+
+    fn terms(&self) -> P::Terms {
+        self.inner.subject.terms()
     }
 
     fn open(&mut self, open: &Open) -> Result<(), Error> {
@@ -63,55 +68,25 @@ impl<P: Protocol> Handler<P> for Wrapper<P> {
     }
 }
 
-fn wrapped<P: Protocol>(
-    make: impl Fn() -> Box<dyn Handler<P>> + Send + Sync + 'static,
+/// The subject does not offer `without`.
+pub(crate) fn wrapped<S: Suite, H: Handler<S> + 'static>(
+    make: impl Fn() -> H + Send + Sync + 'static,
     without: &'static [Capability],
-    hook: Hook<P>,
-) -> Source<P> {
-    Source::in_process(move || Wrapper {
-        inner: Inner { subject: make(), cache: HashMap::new(), accepted: Vec::new(), failed: None },
-        hook: Arc::clone(&hook),
-        without,
-    })
+    hook: impl Wraps<S>,
+) -> Faulty {
+    let hook: Hook<S> = Arc::new(hook);
+    Arc::new(Source::in_process(move || {
+        let subject = Box::new(make());
+        let inner = Inner { subject, cache: HashMap::new(), accepted: Vec::new(), failed: None };
+        Wrapper { inner, hook: Arc::clone(&hook), without }
+    }))
 }
 
-pub(super) trait Wraps<P: Protocol>:
+pub(crate) trait Wraps<P: Protocol>:
     Fn(&mut Inner<P>, P::Request) -> Answer<P> + Send + Sync + 'static
 {
 }
 impl<P: Protocol, F: Fn(&mut Inner<P>, P::Request) -> Answer<P> + Send + Sync + 'static> Wraps<P>
     for F
 {
-}
-
-/// A store in memory that also claims `more`, and does not offer `without`.
-pub(super) fn store_with(
-    more: &'static [Capability],
-    without: &'static [Capability],
-    hook: impl Wraps<StoreSuite>,
-) -> Target {
-    Target::Store(wrapped(
-        move || Box::new(Backed::new("faulty", more, Backed::in_memory())),
-        without,
-        Arc::new(hook),
-    ))
-}
-
-pub(super) fn store(hook: impl Wraps<StoreSuite>) -> Target {
-    store_with(&[], &[], hook)
-}
-
-pub(super) fn authorizer_without(
-    without: &'static [Capability],
-    hook: impl Wraps<AuthorizerSuite>,
-) -> Target {
-    Target::Authorizer(wrapped(
-        || Box::new(authorizer::Hosted(authorizer::Reference::default())),
-        without,
-        Arc::new(hook),
-    ))
-}
-
-pub(super) fn authorizer(hook: impl Wraps<AuthorizerSuite>) -> Target {
-    authorizer_without(&[], hook)
 }

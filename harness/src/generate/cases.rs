@@ -1,20 +1,14 @@
 //! Whole cases. Their steps depend on the subject's capabilities, so they are made when they run.
 
+use std::any::Any;
 use std::fmt;
-use std::time::{Duration, Instant};
 
-use arbitrary::Unstructured;
+use tenter_engine::Session;
+use tenter_engine::subject::Source;
 
 use super::{FromBytes, Violation};
 use crate::Certify;
-use crate::draw::Draw;
-use crate::engine::{Checked, Session, Setting, Shape, Target, shrink};
-use crate::report::Failure;
-use crate::runtime::{Focus, RuntimeSuite, focused};
-use crate::subject::{Lost, Source};
-
-/// A framework calls `check` many times while it shrinks, so each call must be brief.
-const TIME_TO_SHRINK: Duration = Duration::from_secs(1);
+use crate::suites::runtime::{Focus, RuntimeSuite, focused};
 
 macro_rules! cases {
     ($($(#[$doc:meta])* $name:ident: $focus:expr;)*) => {$(
@@ -60,56 +54,21 @@ cases! {
 
 fn check(bytes: &[u8], focus: Option<Focus>, subject: &Certify) -> Result<(), Violation> {
     let setting = subject.options.setting;
-    match (subject.target.clone(), focus) {
-        (Target::Store(source), None) => {
-            run(source, setting, bytes, crate::store::StoreSuite::generate)
+    let runtime = (subject.target.as_ref() as &dyn Any).downcast_ref::<Source<RuntimeSuite>>();
+    let checked = match (focus, runtime) {
+        (None, _) => subject.target.check(setting, bytes),
+        (Some(focus), Some(source)) => Session::start(source.clone(), setting, Default::default())
+            .and_then(|mut session| {
+                session.check_drawn(bytes, |draw, shape| focused(draw, shape, focus))
+            }),
+        (Some(_), None) => {
+            return Err(Violation("this kind of case needs a runtime as its subject".into()));
         }
-        (Target::Authorizer(source), None) => {
-            run(source, setting, bytes, crate::authorizer::AuthorizerSuite::generate)
-        }
-        (Target::Runtime(source), None) => run(source, setting, bytes, RuntimeSuite::generate),
-        (Target::Runtime(source), Some(focus)) => {
-            run(source, setting, bytes, |draw, shape| focused(draw, shape, focus))
-        }
-        _ => Err(Violation("this kind of case needs a runtime as its subject".into())),
-    }
-}
-
-fn run<S: Checked>(
-    source: Source<S>,
-    setting: Setting,
-    bytes: &[u8],
-    generate: impl Fn(&mut Draw<'_, '_>, Shape) -> Vec<S::Step>,
-) -> Result<(), Violation> {
-    let failure = Session::start(source, setting, Default::default()).and_then(|mut session| {
-        let steps = generate(
-            &mut Draw::new(&mut Unstructured::new(bytes)),
-            Shape::of(session.capabilities),
-        );
-        shrunk_failure(&mut session, steps)
-    });
-    match failure {
-        Ok(None) => Ok(()),
-        Ok(Some(failure)) => {
+    };
+    match checked.map_err(|lost| Violation(lost.to_string()))? {
+        Some(failure) => {
             Err(Violation(format!("{}\n\n{}", failure.requirement, failure.to_text())))
         }
-        Err(lost) => Err(Violation(lost.to_string())),
+        None => Ok(()),
     }
-}
-
-/// Runs one case, and shrinks it if it fails.
-pub(crate) fn shrunk_failure<S: Checked>(
-    session: &mut Session<S>,
-    steps: Vec<S::Step>,
-) -> Result<Option<Failure>, Lost> {
-    let outcome = session.examine(&steps)?;
-    let Some(requirement) =
-        outcome.finding.as_ref().and_then(|finding| finding.violated.iter().next())
-    else {
-        return Ok(None);
-    };
-    Ok(Some(match shrink(session, steps.clone(), requirement, Instant::now() + TIME_TO_SHRINK)? {
-        Some((steps, outcome)) => Failure::new::<S>(requirement, &steps, &outcome, true),
-        None => Failure::new::<S>(requirement, &steps, &outcome, false),
-    }))
 }

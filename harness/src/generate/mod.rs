@@ -11,8 +11,6 @@ mod values;
 use std::fmt;
 use std::ops::Deref;
 
-#[cfg(feature = "fuzz")]
-pub(crate) use cases::shrunk_failure;
 pub use cases::{Case, ForkCase, LogCase, MigrationCase, ShredCase};
 pub use values::{
     AnyPrincipal, EventLog, ForgedRef, ForgedToken, GenuineRef, GenuineToken, RelatedNames,

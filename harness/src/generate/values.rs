@@ -2,19 +2,17 @@
 
 use arbitrary::Unstructured;
 use serde_json::{Value, json};
+use tenter_engine::draw::Draw;
+use tenter_engine::text::show;
 
 use super::{FromBytes, Violation};
-use crate::authorizer::loom::has_changed;
-use crate::authorizer::{Claims, Identity, Principal, forged_ref, forged_token, judge_ref_restore};
-use crate::draw::Draw;
+use crate::loom::has_changed;
 use crate::names;
-use crate::runtime::messages::Plant;
-use crate::runtime::planted_log;
-use crate::store::Event;
-use crate::text::show;
-
-const SECRET: &str = "first-secret-0123456789abcdefghij";
-const FOREIGN_SECRET: &str = "other-secret-zyxwvutsrqponmlkjihg";
+use crate::suites::authorizer::samples::{SECRET, claims, forged_ref, forged_token};
+use crate::suites::authorizer::{Claims, Identity, Principal, judge_ref_restore};
+use crate::suites::runtime::messages::Plant;
+use crate::suites::runtime::planted_log;
+use crate::suites::store::Event;
 
 macro_rules! values {
     ($($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* } = $make:expr;)*) => {$(
@@ -45,8 +43,13 @@ values! {
         principal: Principal
     } = |draw| {
         let [tenant, actor] = names::related(draw);
-        let identity = Identity { tenant: draw.maybe(80, |_| tenant), actor: draw.maybe(80, |_| actor), on_behalf_of: draw.maybe(20, |_| "boss".into()) };
-        AnyPrincipal { principal: Principal { delegation: draw.maybe(30, |draw| claims(draw).token(SECRET)), ..identity.into() } }
+        let identity = Identity {
+            tenant: draw.maybe(80, |_| tenant),
+            actor: draw.maybe(80, |_| actor),
+            on_behalf_of: draw.maybe(20, |_| "boss".into()),
+        };
+        let delegation = draw.maybe(30, |draw| claims(draw).token(SECRET));
+        AnyPrincipal { principal: Principal { delegation, ..identity.into() } }
     };
 
     /// A Loom token that must be accepted.
@@ -71,8 +74,8 @@ values! {
         /// The altered token.
         token: Value
     } = |draw| {
-        let original = claims(draw);
-        ForgedToken { secret: SECRET, token: forged_token(draw, &original, SECRET), original }
+        let (original, token) = forged_token(draw);
+        ForgedToken { secret: SECRET, token, original }
     };
 
     /// An orchestration ref that must be restored.
@@ -97,8 +100,7 @@ values! {
         /// The genuine ref that it may still be taken for.
         original: Option<String>
     } = |draw| {
-        let claims = claims(draw);
-        let (reference, original) = forged_ref(draw, &claims, SECRET, FOREIGN_SECRET);
+        let (reference, original) = forged_ref(draw);
         ForgedRef { secret: SECRET, reference, original }
     };
 
@@ -108,7 +110,8 @@ values! {
         events: Vec<Event>
     } = |draw| {
         let events = planted_log(draw, &json!(Identity::new("t1", "user-ann")));
-        EventLog { events: Plant { execution: "run".into(), workflow_id: "wf0".into(), events, tenant: None }.envelopes() }
+        let (execution, workflow_id) = ("run".into(), "wf0".into());
+        EventLog { events: Plant { execution, workflow_id, events, tenant: None }.envelopes() }
     };
 }
 
@@ -146,17 +149,4 @@ impl ForgedRef {
             ))
         })
     }
-}
-
-/// Claims that every conforming signer takes.
-fn claims(draw: &mut Draw<'_, '_>) -> Claims {
-    let [holder, grant] =
-        if draw.chance(50) { names::related(draw) } else { names::unrelated(draw) };
-    let grants = draw.subset(50, &[grant.as_str(), "deploy", "db:orders", "*"]);
-    let claims = Claims::new(
-        holder,
-        grants,
-        draw.maybe(60, |draw| draw.pick(&[2000, 0, 1_700_000_000_123])),
-    );
-    if claims.is_ambiguous() { Claims::new("ann", ["deploy"], claims.exp) } else { claims }
 }

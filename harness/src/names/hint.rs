@@ -1,9 +1,24 @@
 //! Says how two names in a shrunk case are related, which usually points at the faulty line.
 
-use crate::text::show;
+use serde_json::json;
+use tenter_engine::text::show;
+use tenter_engine::{Suite, names_in};
+
+/// About the first two names of one kind that are related.
+pub(crate) fn hint<S: Suite>(steps: &[S::Step]) -> Option<String> {
+    let names = names_in(&json!(steps), S::NAME_FIELDS);
+    for (index, ((field, stem), one)) in names.iter().enumerate() {
+        let field = if *field == "tenant" { field } else { "name" };
+        let mut alike = names[..index].iter().filter(|((_, other_stem), _)| other_stem == stem);
+        if let Some(hint) = alike.find_map(|(_, other)| explain(field, one, other)) {
+            return Some(hint);
+        }
+    }
+    None
+}
 
 /// A question to ask of the subject's code. `field` is what the names are, such as `tenant`.
-pub(crate) fn explain(field: &str, one: &str, other: &str) -> Option<String> {
+fn explain(field: &str, one: &str, other: &str) -> Option<String> {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     let letters = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
     let is_pattern = |name: &str| name.contains(['%', '_', '*', '?', '[', '+']);

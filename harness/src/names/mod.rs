@@ -3,10 +3,9 @@
 mod hint;
 mod tables;
 
-pub(crate) use hint::explain;
+pub(crate) use hint::hint;
 use tables::*;
-
-use crate::draw::Draw;
+use tenter_engine::draw::Draw;
 
 /// The protocol's limit.
 pub(crate) const MAX_NAME_BYTES: usize = 1024;
@@ -148,9 +147,9 @@ impl Parts {
 #[cfg(test)]
 mod tests {
     use arbitrary::Unstructured;
+    use tenter_engine::draw::seeded;
 
     use super::*;
-    use crate::draw::seeded;
 
     fn pairs() -> Vec<Pair> {
         (0..4000)

@@ -7,6 +7,7 @@ mod bad_adapters;
 mod bad_files;
 mod certify;
 mod faults;
+mod formats;
 mod pinned;
 mod replay;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::token::grants_and_expiry;
 use super::{Secret, Token};
-use crate::runtime::Codec;
+use crate::codec::Codec;
 use crate::{Identity, Principal};
 
 const PREFIX: &str = "loom:orch:v2:";

@@ -28,10 +28,11 @@ pub use keys::{Keys, MemoryKeys};
 pub use lifecycle::Start;
 pub use record::{Delegated, Record};
 pub use resume::{Answer, Migration, Resume};
-pub use seams::{Authenticator, Clock, Codec, EffectCall, Effects, Gate, Resolver, Verdict};
+pub use seams::{Authenticator, Clock, EffectCall, Effects, Gate, Resolver, Verdict};
 
 use crate::Principal;
 use crate::authority::{Authorizer, LifecycleAuthorizer, Secret};
+pub use crate::codec::Codec;
 use crate::store::{EventStore, StoreError};
 
 /// The partition of callers without a tenant, and of everybody unless stores are tenant-scoped.

@@ -63,14 +63,6 @@ pub enum Verdict {
     NotApplicable,
 }
 
-/// Records a principal as an opaque ref (ADR 0111, D3). `None` means "not mine".
-pub trait Codec: Send + Sync {
-    /// The ref for a principal. It goes into the log, so it must hold no secret.
-    fn to_ref(&self, principal: &Principal) -> Option<String>;
-    /// The principal for a ref.
-    fn restore(&self, reference: &str) -> Option<Principal>;
-}
-
 /// Rebuilds a principal from a record that no codec restores (ADR 0111, D2).
 pub trait Resolver: Send + Sync {
     /// The principal, or `None` to deny the execution's effects.

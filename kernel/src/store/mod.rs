@@ -6,10 +6,9 @@ mod subscribers;
 
 use std::time::Duration;
 
-use serde_json::{Map, Value};
-
 pub use key_prefix::KeyPrefix;
 pub use memory::MemoryStore;
+use serde_json::{Map, Value};
 pub use subscribers::Subscribers;
 
 use crate::{Event, Snapshot};

@@ -11,19 +11,18 @@ mod url;
 use std::fmt;
 use std::time::Duration;
 
-use postgres::Row;
-use postgres::types::ToSql;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tenter_kernel::store::{EventStore, Key, StoreError, SubscriptionId};
-use tenter_kernel::{Event, Snapshot};
-
 use connection::Settings;
 use error::{damaged, unavailable};
 use pool::Pool;
+use postgres::Row;
+use postgres::types::ToSql;
 use queries::Query;
 use schema::Schema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use subscriptions::Subscriptions;
+use tenter_kernel::store::{EventStore, Key, StoreError, SubscriptionId};
+use tenter_kernel::{Event, Snapshot};
 
 /// What keeps one tenant's rows from another. A schema keeps the scoping that it was created with.
 ///

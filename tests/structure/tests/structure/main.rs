@@ -2,7 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper of a test fails by panicking")]
 
+mod boundaries;
+mod cycles;
 mod public_api;
+mod source;
 
 use std::path::{Path, PathBuf};
 

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use regex_lite::Regex;
+
 use crate::workspace;
 
 /// Runs rustdoc on the workspace, and returns the folder with its JSON.
@@ -20,6 +22,23 @@ fn items(folder: &Path, name: &str) -> Vec<String> {
     api.omit_blanket_impls(true).build().unwrap().items().map(ToString::to_string).collect()
 }
 
+/// An item that `tenter` passes on from the engine is listed in full, as one of its own.
+fn with_the_engines_items(folder: &Path) -> Vec<String> {
+    let engine_path = Regex::new(r"tenter_engine(::[a-z_]+)*::([A-Z])").unwrap();
+    let as_own = |item: &String| engine_path.replace_all(item, "tenter::$2").into_owned();
+    let mut own: Vec<String> = items(folder, "tenter").iter().map(as_own).collect();
+    let mut engines: Vec<String> = items(folder, "tenter_engine").iter().map(as_own).collect();
+    // No feature of `tenter` turns the engine's schemas on.
+    engines.retain(|item| !item.contains("schema"));
+    for name in ["InputError", "Open", "Status", "Verdict"] {
+        own.retain(|item| *item != format!("pub use tenter::{name}"));
+        let is_about_it = format!(r"(^pub (fn )?|struct |enum | for |^impl )tenter::{name}\b");
+        let is_about_it = Regex::new(&is_about_it).unwrap();
+        own.extend(engines.iter().filter(|item| is_about_it.is_match(item)).cloned());
+    }
+    own
+}
+
 fn sorted(mut items: Vec<String>) -> String {
     items.sort();
     items.dedup();
@@ -29,7 +48,8 @@ fn sorted(mut items: Vec<String>) -> String {
 #[test]
 fn the_public_api_is_as_published() {
     let folder = documented();
-    for name in ["tenter", "tenter_kernel", "tenter_stores"] {
+    insta::assert_snapshot!("tenter", sorted(with_the_engines_items(&folder)));
+    for name in ["tenter_kernel", "tenter_stores"] {
         insta::assert_snapshot!(name, sorted(items(&folder, name)));
     }
 }

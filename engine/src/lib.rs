@@ -1,0 +1,33 @@
+//! Runs, shrinks, replays and reports the cases of any suite. A suite plugs in through
+//! [`Protocol`] and [`Suite`]; `tests/toy.rs` is a whole one.
+//!
+//! Depend on `tenter`, not on this crate: only what that re-exports is stable.
+
+#![allow(missing_docs, reason = "only `tenter` uses this API, and names are not said twice")]
+
+pub mod case;
+pub mod draw;
+pub mod files;
+mod interrupt;
+pub mod report;
+pub mod requirement;
+mod run;
+mod set;
+pub mod subject;
+pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use files::InputError;
+pub use interrupt::{interrupt, is_interrupted};
+pub use run::{
+    AnySuite, Budget, DEFAULT_TIMEOUT, Finding, Listing, Options, Outcome, Rerun, Session, Setting,
+    Shape, StepRecord, Stop, Suite, Target, Trial, load, names_in, parse,
+};
+pub use set::Set;
+pub use subject::{Error, Lost, Open, Protocol};
+
+/// A subject's panic is caught and reported, so a lock that it poisoned is no further news.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

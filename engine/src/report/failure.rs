@@ -1,0 +1,47 @@
+//! A violation, with the case that shows it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub struct Failure {
+    pub requirement: String,
+    /// The case's requests, the observing one included; `hello`, `open` and a kill not.
+    pub steps: u64,
+    /// The saved case, relative to the report.
+    pub file: String,
+    /// The command that runs the saved case again.
+    pub replay: Option<String>,
+    /// False if the case did not fail again, or if there was no chance to try. It is then unshrunk.
+    pub reproduced: bool,
+    /// In a replay, the case's own file.
+    pub origin: Option<String>,
+    /// The observing step comes last.
+    pub timeline: Vec<Entry>,
+    pub expected: String,
+    pub got: String,
+    /// How the names in the case are related.
+    pub hint: Option<String>,
+    /// What `file` holds.
+    pub case: Value,
+}
+
+/// One step of a timeline. Everything but printable ASCII is spelled out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub struct Entry {
+    /// The tenant or principal that acts; empty for the set-up and the machine.
+    pub lane: String,
+    pub action: String,
+    /// What came of it.
+    pub note: String,
+    /// Whether the subject is killed or crashes here.
+    pub crash: bool,
+}
+
+impl Entry {
+    pub fn new(lane: impl Into<String>, action: impl Into<String>) -> Self {
+        Self { lane: lane.into(), action: action.into(), ..Self::default() }
+    }
+}

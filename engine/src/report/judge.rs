@@ -1,0 +1,77 @@
+//! From counts and failures to a verdict and an exit code. Nothing else decides either.
+
+use super::{Ending, Report, Status, Verdict};
+
+/// Where several apply, the order is usage, violated, broken, inconclusive, passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Passed = 0,
+    Violated = 1,
+    Usage = 2,
+    Inconclusive = 3,
+    Broken = 4,
+}
+
+impl Report {
+    /// Sets every status and the verdict.
+    #[must_use]
+    pub fn judged(mut self) -> Self {
+        for row in &mut self.requirements {
+            row.status = match row.status {
+                _ if self.failures.iter().any(|failure| failure.requirement == row.id) => {
+                    Status::Violated
+                }
+                Status::Unsupported => Status::Unsupported,
+                _ if row.witnesses > 0 => Status::Held,
+                _ => Status::Unexercised,
+            };
+        }
+        self.verdict = if !self.failures.is_empty() || self.has_stale_entry() {
+            Verdict::Fail
+        } else if !self.errors.is_empty() {
+            Verdict::Error
+        } else if self.shard.is_some() || !self.is_covered() {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Pass
+        };
+        self
+    }
+
+    pub fn exit(&self) -> Exit {
+        if self.has_stale_entry()
+            || self.failures.iter().any(|failure| self.mask_of(&failure.requirement).is_none())
+        {
+            Exit::Violated
+        } else if !self.errors.is_empty() {
+            Exit::Broken
+        } else if self.is_covered() || self.shard.is_some() && !self.interrupted {
+            Exit::Passed
+        } else {
+            Exit::Inconclusive
+        }
+    }
+
+    /// The reason for which violations of a requirement are tolerated.
+    pub fn mask_of(&self, requirement: &str) -> Option<&str> {
+        let known =
+            self.known_failures.iter().find(|known| known.masks.iter().any(|id| id == requirement));
+        known.map(|known| known.reason.as_str())
+    }
+
+    fn has_stale_entry(&self) -> bool {
+        self.known_failures.iter().any(|known| known.masks.is_empty())
+    }
+
+    fn is_covered(&self) -> bool {
+        let mut required = self.requirements.iter().filter(|row| row.required).peekable();
+        !self.interrupted
+            && match &self.replayed {
+                Some(cases) => cases.iter().any(|case| case.result != Ending::Skipped),
+                None => {
+                    required.peek().is_some()
+                        && required.all(|row| matches!(row.status, Status::Held | Status::Violated))
+                }
+            }
+    }
+}

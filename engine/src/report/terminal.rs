@@ -1,0 +1,284 @@
+//! The report as text.
+
+use std::fmt::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Ending, Entry, Exit, Failure, Report, Row, Status, SuiteRun, Verdict};
+use crate::text::{counted, name_of, visible};
+
+/// Of a longer timeline only the ends are shown. The saved case has it all.
+const MAX_TIMELINE_LINES: usize = 40;
+/// A step and its verdict share a line up to this width.
+const LINE_WIDTH: usize = 100;
+
+/// `{:#}` adds colour.
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for run in &self.suites {
+            self.write_suite(out, run)?;
+        }
+        for failure in &self.failures {
+            self.write_failure(out, failure)?;
+        }
+        for known in self.known_failures.iter().filter(|known| known.masks.is_empty()) {
+            let label = paint(out, "STALE", RED);
+            writeln!(
+                out,
+                "{label} {} no longer fails as saved. Remove it from the known failures.\n",
+                visible(&known.case)
+            )?;
+        }
+        for error in &self.errors {
+            writeln!(out, "{} {}\n", paint(out, "ERROR", RED), lines(error, ""))?;
+        }
+        for caveat in self.caveats() {
+            writeln!(out, "{}", guarded(visible(&caveat)))?;
+        }
+        let colour = match self.verdict {
+            Verdict::Pass => GREEN,
+            Verdict::Inconclusive => YELLOW,
+            Verdict::Fail | Verdict::Error => RED,
+        };
+        writeln!(
+            out,
+            "{}  {}",
+            paint(out, &name_of(&self.verdict).to_uppercase(), colour),
+            self.summary()
+        )
+    }
+}
+
+impl Report {
+    /// The counts, in one line.
+    pub fn summary(&self) -> String {
+        let size = format!(
+            "{} in {}, {:.1} s",
+            counted(self.stats.steps, "step"),
+            counted(self.stats.cases, "case"),
+            self.stats.seconds
+        );
+        if let Some(cases) = &self.replayed {
+            let count = |ending| cases.iter().filter(|case| case.result == ending).count();
+            let [passed, failed, skipped] =
+                [Ending::Passed, Ending::Failed, Ending::Skipped].map(count);
+            return format!("{passed} passed, {failed} failed, {skipped} skipped; {size}");
+        }
+        let counts = [Status::Held, Status::Violated, Status::Unexercised, Status::Unsupported]
+            .into_iter()
+            .filter_map(|status| {
+                let count = self.requirements.iter().filter(|row| row.status == status).count();
+                (count > 0).then(|| format!("{count} {}", name_of(&status)))
+            });
+        format!("{}; {size}; seed {}", counts.collect::<Vec<_>>().join(", "), self.seed)
+    }
+
+    /// What limits the verdict, a sentence each.
+    pub fn caveats(&self) -> Vec<String> {
+        let mut caveats = self.notes.clone();
+        let mut add = |applies: bool, text: String| caveats.extend(applies.then_some(text));
+        let unchecked = |row: &&Row| {
+            row.required && matches!(row.status, Status::Unexercised | Status::Unsupported)
+        };
+        let missing: Vec<_> =
+            self.requirements.iter().filter(unchecked).map(|row| row.id.as_str()).collect();
+        add(self.interrupted, "The run was interrupted.".into());
+        add(
+            !missing.is_empty() && self.exit() == Exit::Inconclusive,
+            format!("Required and not checked: {}.", missing.join(", ")),
+        );
+        add(!self.only.is_empty(), format!("Only these were judged: {}.", self.only.join(", ")));
+        add(
+            self.stats.refused > 0,
+            format!(
+                "The subject refused {} with unusual names or values, as it may.",
+                counted(self.stats.refused, "request")
+            ),
+        );
+        if let Some(shard) = self.shard {
+            add(
+                true,
+                format!(
+                    "This is shard {} of {}. Only `tenter merge` can say pass.",
+                    shard.index, shard.count
+                ),
+            );
+        }
+        for known in self.known_failures.iter().filter(|known| !known.masks.is_empty()) {
+            add(
+                true,
+                format!(
+                    "The known failure {} masks every violation of {}: {}",
+                    known.case,
+                    known.masks.join(", "),
+                    known.reason
+                ),
+            );
+        }
+        caveats
+    }
+
+    fn write_suite(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
+        if run.subject == Default::default() {
+            return self.write_skipped(out, run);
+        }
+        let subject = visible(format!("{} {}", run.subject.name, run.subject.version).trim_end());
+        let profile = run
+            .profile
+            .as_ref()
+            .map(|name| format!(", profile {}", visible(name)))
+            .unwrap_or_default();
+        writeln!(out, "{} suite on {subject}{profile}\n", visible(&run.suite))?;
+        for row in
+            self.requirements.iter().filter(|row| row.suite == run.suite && self.replayed.is_none())
+        {
+            let (colour, detail) = match row.status {
+                Status::Held => (
+                    GREEN,
+                    format!(
+                        "{:>7} witness{}",
+                        row.witnesses,
+                        if row.witnesses == 1 { "" } else { "es" }
+                    ),
+                ),
+                Status::Violated => (RED, String::new()),
+                Status::Unexercised => (YELLOW, String::new()),
+                Status::Unsupported => (YELLOW, format!("needs {}", row.needs)),
+            };
+            let line = format!(
+                "  {} {:<30} {}",
+                paint(out, &format!("{:<11}", name_of(&row.status)), colour),
+                visible(&row.id),
+                visible(&detail)
+            );
+            writeln!(out, "{}", line.trim_end())?;
+        }
+        if self.replayed.is_none() { writeln!(out) } else { self.write_skipped(out, run) }
+    }
+
+    /// Listed once, after the last suite.
+    fn write_skipped(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
+        let skipped: Vec<_> =
+            self.replayed.iter().flatten().filter(|case| case.result == Ending::Skipped).collect();
+        if skipped.is_empty() || self.suites.last() != Some(run) {
+            return Ok(());
+        }
+        for case in skipped.iter().take(MAX_TIMELINE_LINES) {
+            writeln!(
+                out,
+                "  {} {}: {}",
+                paint(out, "skipped", YELLOW),
+                visible(&case.name),
+                visible(&case.detail)
+            )?;
+        }
+        writeln!(out)
+    }
+
+    fn write_failure(&self, out: &mut fmt::Formatter<'_>, failure: &Failure) -> fmt::Result {
+        let row = self.requirements.iter().find(|row| row.id == failure.requirement);
+        let rule = row
+            .map(|row| format!("{} ({})", row.rule.trim_end_matches('.'), row.source))
+            .unwrap_or_default();
+        let label =
+            if self.mask_of(&failure.requirement).is_some() { "FAIL (known)" } else { "FAIL" };
+        writeln!(
+            out,
+            "{} {}   {}\n\n{}",
+            paint(out, label, RED),
+            visible(&failure.requirement),
+            visible(&rule),
+            failure.to_text()
+        )
+    }
+}
+
+impl Failure {
+    /// The timeline and what to do next, indented.
+    pub fn to_text(&self) -> String {
+        let lane_width =
+            self.timeline.iter().map(|entry| entry.lane.len()).max().unwrap_or(0).min(32);
+        let (count, number_width) = (self.timeline.len(), self.timeline.len().to_string().len());
+        let hidden = MAX_TIMELINE_LINES / 2..count.saturating_sub(MAX_TIMELINE_LINES / 2);
+        let mut text = String::new();
+        for (index, entry) in self.timeline.iter().enumerate() {
+            if !hidden.contains(&index) {
+                writeln!(
+                    text,
+                    "  {:>number_width$}. {:<lane_width$}  {}",
+                    index + 1,
+                    visible(&entry.lane),
+                    entry.to_text()
+                )
+                .ok();
+            } else if index == hidden.start {
+                text.push_str("  ...\n");
+            }
+        }
+        let (expected, got) = (visible(&self.expected), lines(&self.got, "     "));
+        if text.lines().last().map_or(0, str::len) + expected.len() + got.len() + 20 <= LINE_WIDTH {
+            text.pop();
+            writeln!(text, "   expected {expected}   got {got}\n").ok();
+        } else {
+            writeln!(text, "     expected {expected}\n     got      {got}\n").ok();
+        }
+        let unrepeated =
+            (!self.reproduced).then(|| "not reproduced: the case is as first seen".to_owned());
+        let saved = self.replay.as_ref().map(|command| format!("replay: {command}"));
+        let saved =
+            saved.or_else(|| (!self.file.is_empty()).then(|| format!("saved as {}", self.file)));
+        for line in [
+            self.origin.as_ref().map(|name| format!("from {name}")),
+            self.hint.clone(),
+            unrepeated,
+            saved,
+        ]
+        .into_iter()
+        .flatten()
+        {
+            // A path may have accents, and must survive being pasted.
+            let shown: String =
+                line.split_inclusive(char::is_alphanumeric).map(keeping_letters).collect();
+            writeln!(text, "  {}", guarded(shown)).ok();
+        }
+        text
+    }
+}
+
+impl Entry {
+    fn to_text(&self) -> String {
+        let separator = if self.note.is_empty() {
+            ""
+        } else if self.note.starts_with('#') {
+            " "
+        } else {
+            "  -> "
+        };
+        visible(&format!("{}{separator}{}", self.action, self.note))
+    }
+}
+
+fn keeping_letters(piece: &str) -> String {
+    match piece.char_indices().last().filter(|(_, last)| last.is_alphanumeric()) {
+        Some((index, letter)) => format!("{}{letter}", visible(&piece[..index])),
+        None => visible(piece),
+    }
+}
+
+/// Keeps line breaks.
+fn lines(text: &str, indent: &str) -> String {
+    text.lines().map(visible).map(guarded).collect::<Vec<_>>().join(&format!("\n{indent}"))
+}
+
+/// The bar keeps a CI runner from reading the start of a line as a command.
+fn guarded(line: String) -> String {
+    if line.trim_start().starts_with(':') { format!("| {line}") } else { line }
+}
+
+const RED: Style = AnsiColor::Red.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+fn paint(out: &fmt::Formatter<'_>, text: &str, style: Style) -> String {
+    if out.alternate() { format!("{style}{text}{style:#}") } else { text.to_owned() }
+}

@@ -1,0 +1,115 @@
+//! From the outcomes of cases to the rows and failures of a report.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::{Capabilities, Outcome, Requirements, Suite};
+use crate::case::Case;
+use crate::report::{Entry, Failure, Row, Stats, Status};
+use crate::requirement::Requirement;
+
+/// The counts of a run in progress.
+pub(super) struct Tally<S> {
+    /// For each requirement, by its index.
+    witnesses: Vec<u64>,
+    stats: Stats,
+    suite: std::marker::PhantomData<S>,
+}
+
+impl<S: Suite> Default for Tally<S> {
+    fn default() -> Self {
+        let witnesses = Requirements::<S>::ALL.iter().map(|_| 0).collect();
+        Self { witnesses, stats: Stats::default(), suite: Default::default() }
+    }
+}
+
+impl<S: Suite> Tally<S> {
+    pub fn add(&mut self, outcome: &Outcome<S>) {
+        for requirement in outcome.witnesses.iter().flat_map(|set| set.iter()) {
+            self.witnesses[requirement.index()] += 1;
+        }
+        self.stats.cases += 1;
+        self.stats.steps += outcome.answered;
+        self.stats.refused += outcome.refused;
+    }
+
+    pub fn skip(&mut self) {
+        self.stats.skipped += 1;
+    }
+
+    pub fn stats(&self, started: Instant) -> Stats {
+        Stats { seconds: started.elapsed().as_millis() as f64 / 1000.0, ..self.stats }
+    }
+
+    /// The row before it is judged.
+    pub fn row(
+        &self,
+        requirement: S::Requirement,
+        capabilities: Capabilities<S>,
+        required: bool,
+    ) -> Row {
+        let definition = requirement.definition();
+        let is_supported = requirement.is_supported_by(capabilities);
+        Row {
+            id: definition.id.into(),
+            status: if is_supported { Status::Unexercised } else { Status::Unsupported },
+            witnesses: if is_supported { self.witnesses[requirement.index()] } else { 0 },
+            required,
+            suite: S::NAME.into(),
+            rule: definition.rule.into(),
+            source: definition.source.into(),
+            needs: requirement.needs(),
+        }
+    }
+}
+
+impl<S: Suite> Outcome<S> {
+    /// The failure that this outcome of `steps` shows.
+    pub(super) fn failure(
+        &self,
+        requirement: S::Requirement,
+        steps: &[S::Step],
+        reproduced: bool,
+    ) -> Failure {
+        let finding = self.finding.as_ref();
+        let observing = finding.map_or(usize::MAX, |finding| finding.step);
+        let observed = self.sent_through(observing, steps.len());
+        // An adapter that buffers its replies can die at a later request than the first unanswered.
+        let last_saved = if requirement == S::NO_CRASH { usize::MAX } else { observing };
+        let sent = self.sent_through(last_saved, steps.len());
+        let saved = valid::<S>(sent.into_iter().map(|index| steps[index].clone()).collect());
+        let requests = |index: &usize| self.steps.get(*index).map_or(1, |record| record.requests);
+        let entry = |index: &usize| Entry {
+            note: self.steps.get(*index).map(|record| record.note.clone()).unwrap_or_default(),
+            ..S::describe(&steps[*index])
+        };
+        Failure {
+            requirement: requirement.id().into(),
+            steps: observed.iter().map(requests).sum(),
+            file: String::new(),
+            replay: None,
+            reproduced,
+            origin: None,
+            timeline: observed.iter().map(entry).collect(),
+            expected: finding.map(|finding| finding.expected.clone()).unwrap_or_default(),
+            got: finding.map(|finding| finding.got.clone()).unwrap_or_default(),
+            hint: if reproduced { S::hint(&saved) } else { None },
+            case: json!(Case::<S> { violated: Some(requirement), ..Case::new(saved) }),
+        }
+    }
+
+    /// The indexes of the steps up to `last` that were not skipped.
+    fn sent_through(&self, last: usize, count: usize) -> Vec<usize> {
+        let was_sent = |index: &usize| self.steps.get(*index).is_none_or(|record| !record.skipped);
+        (0..count).take_while(|index| *index <= last).filter(was_sent).collect()
+    }
+}
+
+/// Without the steps that lean on one which was left out.
+fn valid<S: Suite>(mut steps: Vec<S::Step>) -> Vec<S::Step> {
+    while let Err((index, _)) = S::validate(&steps) {
+        steps.remove(index);
+    }
+    steps
+}

@@ -1,0 +1,205 @@
+//! Runs written cases as they are: no profile, no generation, no shrinking.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::evidence::Tally;
+use super::workers::{self, Casualty, Post};
+use super::{Finding, Options, Outcome, Session, Setting, Suite};
+use crate::case::{Case, Written};
+use crate::interrupt::is_interrupted;
+use crate::lock;
+use crate::report::{Ending, Failure, Replayed, Report, SuiteRun};
+use crate::requirement::{Capability, Requirement};
+use crate::set::Set;
+use crate::subject::{Hello, Lost, Source};
+
+#[derive(Default)]
+pub(super) struct Replay<S: Suite> {
+    hello: Hello,
+    tally: Tally<S>,
+    pub cases: Vec<Replayed>,
+    pub failures: Vec<Failure>,
+    error: Option<String>,
+}
+
+pub(super) fn report_replay<S: Suite>(
+    source: Source<S>,
+    options: &Options,
+    written: &[Written],
+) -> Report {
+    let started = Instant::now();
+    let Replay { hello, tally, cases, failures, error } = replay(source, options.setting, written);
+    let capabilities = Capability::named(&hello.capabilities);
+    let row = |requirement| tally.row(requirement, capabilities, false);
+    let report = Report {
+        requirements: Set::ALL.iter().map(row).collect(),
+        suites: vec![SuiteRun {
+            suite: S::NAME.into(),
+            subject: hello,
+            profile: None,
+            budget: "written cases".into(),
+            replay_arguments: options.replay_arguments.clone(),
+        }],
+        stats: tally.stats(started),
+        failures,
+        replayed: Some(cases),
+        errors: error.into_iter().collect(),
+        interrupted: is_interrupted(),
+        ..Report::empty(0)
+    };
+    report.judged()
+}
+
+/// Replays those of the cases that belong to suite `S`.
+pub(super) fn replay<S: Suite>(
+    source: Source<S>,
+    setting: Setting,
+    written: &[Written],
+) -> Replay<S> {
+    let own = written.iter().filter_map(|one| Some((one.name.clone(), one.of::<S>()?.clone())));
+    let job = Arc::new(Job { source, setting, cases: own.collect(), replay: Mutex::default() });
+    let worker = Arc::clone(&job);
+    let workers = usize::from(!job.cases.is_empty());
+    let ended = workers::run(workers, setting.timeout, &|| (), move |post| worker.work(post));
+    let mut replay = std::mem::take(&mut *lock(&job.replay));
+    match ended {
+        Ok(()) => {}
+        Err(Casualty::Panicked) => replay.error = Some(Casualty::PANICKED.into()),
+        Err(Casualty::Stuck(task)) => {
+            let (name, case) = &job.cases[task as usize];
+            replay.fail(name, &case.steps, &Outcome::stuck(&case.steps));
+        }
+    }
+    replay
+}
+
+/// What the one worker shares with the thread that watches it.
+struct Job<S: Suite> {
+    source: Source<S>,
+    setting: Setting,
+    cases: Vec<(String, Case<S>)>,
+    replay: Mutex<Replay<S>>,
+}
+
+impl<S: Suite> Job<S> {
+    fn work(&self, post: &Post) {
+        match self.replay_all(post) {
+            Ok(()) | Err(Lost::Interrupted) => {}
+            Err(Lost::NotServed(cause)) => {
+                for (name, _) in &self.cases {
+                    lock(&self.replay).skip(name, cause.clone());
+                }
+            }
+            Err(lost) => lock(&self.replay).error = Some(lost.to_string()),
+        }
+    }
+
+    fn replay_all(&self, post: &Post) -> Result<(), Lost> {
+        let heartbeat = Arc::clone(&post.heartbeat);
+        let mut session = Session::start(self.source.clone(), self.setting, heartbeat)?;
+        lock(&self.replay).hello = session.hello.clone();
+        for (task, (name, case)) in self.cases.iter().enumerate().take_while(|_| !is_interrupted())
+        {
+            post.task.store(task as u64, Ordering::Relaxed);
+            replay_one(&mut session, name, case, &self.replay)?;
+        }
+        Ok(())
+    }
+}
+
+fn replay_one<S: Suite>(
+    session: &mut Session<S>,
+    name: &str,
+    case: &Case<S>,
+    replay: &Mutex<Replay<S>>,
+) -> Result<(), Lost> {
+    if let Some(index) = session.first_beyond_it(&case.steps) {
+        lock(replay)
+            .skip(name, format!("step {} needs a capability that the subject lacks", index + 1));
+        return Ok(());
+    }
+    if let Some(unsupported) =
+        case.checks.iter().find(|requirement| !requirement.is_supported_by(session.capabilities))
+    {
+        lock(replay).skip(name, format!("{} needs {}", unsupported.id(), unsupported.needs()));
+        return Ok(());
+    }
+    let outcome = session.narrate(&case.steps)?;
+    lock(replay).tally.add(&outcome);
+    if outcome.finding.is_some() {
+        lock(replay).fail(name, &case.steps, &outcome);
+        return Ok(());
+    }
+    let variants =
+        if case.violated.is_none() { S::variants(&case.steps, &outcome) } else { Vec::new() };
+    for steps in variants {
+        let outcome = session.narrate(&steps)?;
+        lock(replay).tally.add(&outcome);
+        if outcome.finding.is_some() {
+            lock(replay).fail(name, &steps, &outcome);
+            return Ok(());
+        }
+    }
+    match idle_reason::<S>(case, &outcome) {
+        Some(reason) => lock(replay).skip(name, reason),
+        None => lock(replay).cases.push(Replayed {
+            name: name.into(),
+            result: Ending::Passed,
+            detail: String::new(),
+        }),
+    }
+    Ok(())
+}
+
+/// A case never passes by checking nothing.
+fn idle_reason<S: Suite>(case: &Case<S>, outcome: &Outcome<S>) -> Option<String> {
+    let witnessed = outcome.witnessed();
+    if outcome.refused == 0 && outcome.steps.last().is_some_and(|last| last.skipped) {
+        return Some("its last step could not be sent".into());
+    }
+    if outcome.refused > 0 && case.checks.is_empty() {
+        return None;
+    }
+    if let Some(unseen) = case.checks.iter().find(|requirement| !witnessed.has(**requirement)) {
+        return (outcome.refused == 0)
+            .then(|| format!("no step could have broken {}", unseen.id()));
+    }
+    let trivial = Set::from(S::NO_CRASH);
+    let is_idle =
+        case.checks.is_empty() && case.violated.is_none() && witnessed.union(trivial) == trivial;
+    is_idle.then(|| "no step could have broken any requirement".into())
+}
+
+impl<S: Suite> Replay<S> {
+    fn skip(&mut self, name: &str, detail: String) {
+        self.tally.skip();
+        self.cases.push(Replayed { name: name.into(), result: Ending::Skipped, detail });
+    }
+
+    fn fail(&mut self, name: &str, steps: &[S::Step], outcome: &Outcome<S>) {
+        let violated: Vec<_> = outcome.violated().iter().collect();
+        let failure = |requirement| Failure {
+            origin: Some(name.into()),
+            ..outcome.failure(requirement, steps, true)
+        };
+        self.failures.extend(violated.iter().copied().map(failure));
+        let detail =
+            violated.iter().map(|requirement| requirement.id()).collect::<Vec<_>>().join(", ");
+        self.cases.push(Replayed { name: name.into(), result: Ending::Failed, detail });
+    }
+}
+
+impl<S: Suite> Outcome<S> {
+    /// What is known of a case in which a call never returned.
+    pub(super) fn stuck(steps: &[S::Step]) -> Self {
+        let finding = Finding::new(
+            S::NO_CRASH,
+            steps.len().saturating_sub(1),
+            "an answer",
+            "one of these calls did not return",
+        );
+        Self { finding: Some(finding), ..Self::default() }
+    }
+}

@@ -1,0 +1,198 @@
+//! Makes a failing case as small as it will go, under the same requirement.
+
+mod names;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Instant;
+
+pub use names::collect as names_in;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Outcome, Session, Suite};
+use crate::case::Vocabulary;
+use crate::interrupt::is_interrupted;
+use crate::subject::Lost;
+
+/// Pairs cost the square of the length, so they wait until single steps have done their part.
+const MAX_STEPS_FOR_PAIRS: usize = 14;
+/// Room for the single appends that pass a limit of 100 or 128, and that would do as one batch.
+const MAX_STEPS_TO_RESTRUCTURE: usize = 140;
+/// A race, or a kill in mid-write, does not fail on every run.
+const TRIES_TO_REPRODUCE: usize = 3;
+
+type Shrunk<S> = (Vec<<S as Vocabulary>::Step>, Outcome<S>);
+
+/// The best case found by the deadline, with a last run of it; `None` if it does not fail again.
+pub(super) fn shrink<S: Suite>(
+    session: &mut Session<S>,
+    steps: Vec<S::Step>,
+    requirement: S::Requirement,
+    deadline: Instant,
+) -> Result<Option<Shrunk<S>>, Lost> {
+    let Some(outcome) = reproduce(requirement, || session.examine(&steps))? else {
+        return Ok(None);
+    };
+    let mut shrinker = Shrinker {
+        session,
+        requirement,
+        deadline,
+        best: steps,
+        outcome,
+        tried: HashSet::new(),
+        hasher: RandomState::new(),
+    };
+    shrinker.run()?;
+    let Shrinker { session, best, outcome, .. } = shrinker;
+    let last =
+        if is_interrupted() { None } else { reproduce(requirement, || session.narrate(&best))? };
+    // A hurried wait may have shrunk its way to a case that is merely slow.
+    Ok(last.or((!outcome.is_late()).then_some(outcome)).map(|outcome| (best, outcome)))
+}
+
+fn reproduce<S: Suite>(
+    requirement: S::Requirement,
+    mut run: impl FnMut() -> Result<Outcome<S>, Lost>,
+) -> Result<Option<Outcome<S>>, Lost> {
+    for _ in 0..TRIES_TO_REPRODUCE {
+        let outcome = run()?;
+        if outcome.violated().has(requirement) {
+            return Ok(Some(outcome));
+        }
+    }
+    Ok(None)
+}
+
+struct Shrinker<'a, S: Suite> {
+    session: &'a mut Session<S>,
+    requirement: S::Requirement,
+    deadline: Instant,
+    best: Vec<S::Step>,
+    outcome: Outcome<S>,
+    /// Values are rewritten in both directions, so this is also what ends the search.
+    tried: HashSet<u64>,
+    hasher: RandomState,
+}
+
+impl<S: Suite> Shrinker<'_, S> {
+    fn run(&mut self) -> Result<(), Lost> {
+        loop {
+            let before = self.best.clone();
+            self.drop_unused()?;
+            self.remove_chunks()?;
+            self.remove_pairs()?;
+            self.restructure()?;
+            self.rewrite(|steps| values::simpler(steps, S::FREE_FIELDS))?;
+            self.rewrite(|steps| names::simpler(steps, S::NAME_FIELDS))?;
+            if self.best == before || self.is_out_of_time() {
+                return self.drop_unused();
+            }
+        }
+    }
+
+    /// Drops the skipped steps, and those after the observing one.
+    fn drop_unused(&mut self) -> Result<(), Lost> {
+        let last = self.outcome.finding.as_ref().map_or(usize::MAX, |finding| finding.step);
+        let used = self.without(|index| index > last || self.outcome.steps[index].skipped);
+        if used.len() < self.best.len() { self.adopt_if_failing(used).map(drop) } else { Ok(()) }
+    }
+
+    fn remove_chunks(&mut self) -> Result<(), Lost> {
+        let mut size = self.best.len() / 2;
+        while size > 0 {
+            let mut start = 0;
+            while start < self.best.len() && !self.is_out_of_time() {
+                if self.attempt(self.without(|index| (start..start + size).contains(&index)))? {
+                    self.drop_unused()?;
+                } else {
+                    start += size;
+                }
+            }
+            size = (size / 2).min(self.best.len().div_ceil(2));
+        }
+        Ok(())
+    }
+
+    fn remove_pairs(&mut self) -> Result<(), Lost> {
+        let length = if self.best.len() <= MAX_STEPS_FOR_PAIRS { self.best.len() } else { 0 };
+        for pair in (0..length).flat_map(|second| (0..second).map(move |first| [first, second])) {
+            if self.attempt(self.without(|index| pair.contains(&index)))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn restructure(&mut self) -> Result<(), Lost> {
+        if self.best.len() > MAX_STEPS_TO_RESTRUCTURE {
+            return Ok(());
+        }
+        let mut candidates = S::simpler(&self.best).into_iter();
+        while let Some(candidate) = candidates.next() {
+            if S::validate(&candidate).is_ok() && self.attempt(candidate)? {
+                candidates = S::simpler(&self.best).into_iter();
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries rewrites of the steps' JSON, and lists them afresh after each one that still fails.
+    fn rewrite(&mut self, rewrites: impl Fn(&Value) -> Vec<values::Rewrite>) -> Result<(), Lost> {
+        let mut resume_at = 0;
+        'listed: while !self.is_out_of_time() {
+            let steps = json!(self.best);
+            for (position, rewrite) in rewrites(&steps).into_iter().enumerate().skip(resume_at) {
+                let mut candidate = steps.clone();
+                rewrite(&mut candidate);
+                let Ok(candidate) = Vec::<S::Step>::deserialize(&candidate) else { continue };
+                let is_new = candidate != self.best
+                    && self.tried.insert(self.hasher.hash_one(serde_json::to_vec(&candidate).ok()));
+                if is_new && S::validate(&candidate).is_ok() && self.attempt(candidate)? {
+                    // Its neighbours are the likeliest to work next.
+                    resume_at = position.saturating_sub(values::REWRITES_PER_PLACE);
+                    continue 'listed;
+                }
+                if self.is_out_of_time() {
+                    break;
+                }
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    fn without(&self, dropped: impl Fn(usize) -> bool) -> Vec<S::Step> {
+        self.best
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !dropped(*index))
+            .map(|(_, step)| step.clone())
+            .collect()
+    }
+
+    fn attempt(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
+        if self.is_out_of_time() { Ok(false) } else { self.adopt_if_failing(candidate) }
+    }
+
+    fn adopt_if_failing(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
+        if candidate.is_empty() {
+            return Ok(false);
+        }
+        match self.session.examine(&candidate) {
+            Ok(outcome) if outcome.violated().has(self.requirement) => {
+                (self.best, self.outcome) = (candidate, outcome);
+                Ok(true)
+            }
+            Ok(_) | Err(Lost::Interrupted) => Ok(false),
+            Err(lost) => Err(lost),
+        }
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        is_interrupted() || Instant::now() > self.deadline
+    }
+}

@@ -1,0 +1,120 @@
+//! The seam between the engine and a suite.
+
+use std::fmt::Debug;
+
+use serde_json::{Map, Value};
+
+use super::{Capabilities, Finding, Outcome, Requirements, Stop, Trial};
+use crate::case::{Case, Vocabulary};
+use crate::draw::Draw;
+use crate::report::Entry;
+use crate::requirement::Requirement;
+use crate::subject::{Lost, Protocol};
+
+/// What a suite brings: its generator, its checker, and what it knows of its own failures.
+///
+/// A step is not a request. [`Suite::run`] makes the requests, so a step may name a value that an
+/// earlier reply gave, be several requests at once, or be skipped.
+pub trait Suite:
+    Protocol + Vocabulary<Requirement: Requirement<Capability = <Self as Protocol>::Capability>>
+{
+    /// What a finding carries for [`Suite::blame`] and [`Suite::follow_ups`].
+    type Clue: Clone + Debug + Send;
+    /// What a run notes of each step, for [`Suite::blame`] and [`Suite::variants`].
+    type Trace: Clone + Debug + Default + Send;
+    /// What a worker keeps from case to case, through restarts of its subject.
+    type Memory: Default;
+
+    /// What a death or a hang violates.
+    const NO_CRASH: Self::Requirement;
+    /// With their versions, and the default first.
+    const PROFILES: &[&str];
+    const DEFAULT_CASES: u64;
+    /// The members of a step that hold names, each with the stem of its simplest names.
+    const NAME_FIELDS: &[(&str, &str)] = &[];
+    /// The members of a step where any JSON may stand in for any other.
+    const FREE_FIELDS: &[&str] = &[];
+    /// The values of `kind` for which [`Suite::vectors`] reads a file.
+    const VECTOR_KINDS: &[&str] = &[];
+    /// If false, `open` goes to each process once, and cases share what the subject holds.
+    const OPENS_EACH_CASE: bool = true;
+    /// If false, an `internal` error is an answer like any other.
+    const INTERNAL_IS_A_CRASH: bool = true;
+
+    fn generate(draw: &mut Draw<'_, '_>, shape: &Shape<Self>) -> Vec<Self::Step>;
+
+    /// Sends the steps and judges the answers, until the first violation.
+    fn run(steps: &[Self::Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop<Self>>;
+
+    fn describe(step: &Self::Step) -> Entry;
+
+    /// The capabilities without which a step is never sent.
+    fn needs(_step: &Self::Step) -> Capabilities<Self> {
+        Default::default()
+    }
+
+    /// The first step that names an undefined label, or that the protocol forbids.
+    fn validate(_steps: &[Self::Step]) -> Result<(), (usize, String)> {
+        Ok(())
+    }
+
+    /// Whether a pass under the profile needs the requirement to be held.
+    fn requires(
+        profile: &str,
+        requirement: Self::Requirement,
+        _capabilities: Capabilities<Self>,
+    ) -> bool {
+        requirement.is_in(profile)
+    }
+
+    /// The members that this suite adds to `open`.
+    fn opening(_memory: &Self::Memory) -> Map<String, Value> {
+        Map::new()
+    }
+
+    /// Each vector's id and case.
+    fn vectors(_kind: &str, _text: &str) -> Result<Vec<(String, Case<Self>)>, String> {
+        Ok(Vec::new())
+    }
+
+    /// Finds out which requirements a finding violates, by running the case without suspect steps.
+    fn blame(
+        _steps: &[Self::Step],
+        finding: &Finding<Self>,
+        _outcome: &Outcome<Self>,
+        _rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements<Self>, Lost> {
+        Ok(finding.violated)
+    }
+
+    /// Cases that do the same in fewer requests, which no removal or rewrite of values would reach.
+    fn simpler(_steps: &[Self::Step]) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
+    /// More cases to run after a failure, whose first symptom may have hidden others.
+    fn follow_ups(_steps: &[Self::Step], _finding: &Finding<Self>) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
+    /// More cases to run for a scenario that passed.
+    fn variants(_steps: &[Self::Step], _outcome: &Outcome<Self>) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
+    /// What a shrunk case suggests about the faulty line.
+    fn hint(_steps: &[Self::Step]) -> Option<String> {
+        None
+    }
+}
+
+/// Runs steps, and says whether they still fail; `None` if the last one was skipped.
+pub type Rerun<'a, S> = dyn FnMut(&[<S as Vocabulary>::Step]) -> Result<Option<bool>, Lost> + 'a;
+
+/// All that a generated case depends on, besides its bytes.
+pub struct Shape<S: Suite> {
+    pub capabilities: Capabilities<S>,
+    pub terms: S::Terms,
+    /// Multiplies the number of operations. It is 1 outside benchmarks.
+    pub stretch: u64,
+}

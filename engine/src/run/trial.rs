@@ -1,0 +1,280 @@
+//! One run of one case: what was sent, what was witnessed, and what broke.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Capabilities, Requirements, Session, Suite};
+use crate::set::Set;
+use crate::subject::{Answer, Error, Link, Lost, Protocol};
+use crate::text::{excerpt, visible};
+
+/// A violation, as first seen.
+#[derive(Clone, Debug)]
+pub struct Finding<S: Suite> {
+    pub violated: Requirements<S>,
+    /// The index of the observing step.
+    pub step: usize,
+    pub expected: String,
+    pub got: String,
+    /// Whether it rests on something not arriving in time.
+    pub timed: bool,
+    pub clue: Option<Box<S::Clue>>,
+}
+
+impl<S: Suite> Finding<S> {
+    pub fn new(
+        violated: impl Into<Requirements<S>>,
+        step: usize,
+        expected: impl Into<String>,
+        got: impl Into<String>,
+    ) -> Self {
+        Self {
+            violated: violated.into(),
+            step,
+            expected: expected.into(),
+            got: got.into(),
+            timed: false,
+            clue: None,
+        }
+    }
+}
+
+/// Why a case ends before its last step.
+#[derive(Debug)]
+pub enum Stop<S: Suite> {
+    Violation(Box<Finding<S>>),
+    /// A permitted refusal left nothing to judge.
+    Refused,
+    /// The whole run cannot go on.
+    Halt(Lost),
+}
+
+impl<S: Suite> From<Finding<S>> for Stop<S> {
+    fn from(finding: Finding<S>) -> Self {
+        Self::Violation(Box::new(finding))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome<S: Suite> {
+    pub finding: Option<Finding<S>>,
+    /// One set for each step where breaking those requirements was possible.
+    pub witnesses: Vec<Requirements<S>>,
+    pub steps: Vec<StepRecord<S>>,
+    /// Requests that got an answer.
+    pub answered: u64,
+    /// Permitted refusals.
+    pub refused: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StepRecord<S: Suite> {
+    pub skipped: bool,
+    pub requests: u64,
+    pub trace: S::Trace,
+    /// What happened, for the timeline.
+    pub note: String,
+}
+
+impl<S: Suite> Outcome<S> {
+    pub fn violated(&self) -> Requirements<S> {
+        self.finding.as_ref().map_or(Set::NONE, |finding| finding.violated)
+    }
+
+    /// Whether it failed because something did not arrive in time.
+    pub fn is_late(&self) -> bool {
+        self.finding.as_ref().is_some_and(|finding| finding.timed)
+    }
+
+    pub fn witnessed(&self) -> Requirements<S> {
+        self.witnesses.iter().fold(Set::NONE, |all, set| all.union(*set))
+    }
+}
+
+/// A step's index, one of its requests, and the answer.
+type Received<S> = (usize, <S as Protocol>::Request, Answer<S>);
+
+/// The runner's view of the subject.
+pub struct Trial<'a, S: Suite> {
+    pub(super) session: &'a mut Session<S>,
+    pub(super) outcome: Outcome<S>,
+    in_flight: VecDeque<(usize, S::Request)>,
+    /// The step whose requests are being sent.
+    pub step: usize,
+}
+
+impl<'a, S: Suite> Trial<'a, S> {
+    pub(super) fn new(session: &'a mut Session<S>, steps: usize) -> Self {
+        let outcome = Outcome { steps: vec![StepRecord::default(); steps], ..Outcome::default() };
+        Self { session, outcome, in_flight: VecDeque::new(), step: 0 }
+    }
+
+    pub fn capabilities(&self) -> Capabilities<S> {
+        self.session.capabilities
+    }
+
+    pub fn terms(&self) -> &S::Terms {
+        &self.session.terms
+    }
+
+    pub fn memory(&mut self) -> &mut S::Memory {
+        &mut self.session.memory
+    }
+
+    /// Sends without waiting.
+    pub fn send(&mut self, request: S::Request) {
+        self.record(self.step).requests += 1;
+        self.send_again(request);
+    }
+
+    /// Sends a request that only repeats a question, and so does not make the case longer.
+    pub fn send_again(&mut self, request: S::Request) {
+        if let Some(link) = &mut self.session.link {
+            link.send(&request);
+        }
+        self.in_flight.push_back((self.step, request));
+    }
+
+    /// The oldest unanswered request, with its step and its answer. A crash is never an answer.
+    pub fn receive(&mut self) -> Result<Received<S>, Stop<S>> {
+        let (step, request) = self.in_flight.pop_front().ok_or_else(nothing_sent)?;
+        let received = self.session.receive(&request);
+        let answer = self.accept(step, received)?;
+        Ok((step, request, answer))
+    }
+
+    /// Like [`Trial::receive`], for a subject that replies in any order. Silence is no hang.
+    pub fn receive_any(&mut self, wait: Duration) -> Result<Option<Received<S>>, Stop<S>> {
+        let requests: Vec<_> = self.in_flight.iter().map(|(_, request)| request).collect();
+        let received = self.session.on_link(|link| link.receive_any(&requests, wait));
+        let Some((place, answer)) = received.map_err(|lost| self.stop_for(self.step, lost))? else {
+            return Ok(None);
+        };
+        let (step, request) = self.in_flight.remove(place).ok_or_else(nothing_sent)?;
+        Ok(Some((step, request, self.accept(step, Ok(answer))?)))
+    }
+
+    /// Sends and waits. Nothing else may be in flight.
+    pub fn call(&mut self, request: S::Request) -> Result<Answer<S>, Stop<S>> {
+        self.send(request);
+        Ok(self.receive()?.2)
+    }
+
+    /// Counts an answer from any of the subject's processes, or turns its absence into a stop.
+    pub fn accept(
+        &mut self,
+        step: usize,
+        received: Result<Answer<S>, Lost>,
+    ) -> Result<Answer<S>, Stop<S>> {
+        match received.map_err(|lost| self.stop_for(step, lost))? {
+            Err(error @ Error::Internal(_)) if S::INTERNAL_IS_A_CRASH => {
+                Err(Finding::new(S::NO_CRASH, step, "an answer", excerpt(&error.to_string()))
+                    .into())
+            }
+            Err(error @ Error::Unavailable(_)) => Err(Stop::Halt(Lost::Broken(format!(
+                "the subject is {}",
+                excerpt(&error.to_string())
+            )))),
+            answer => {
+                self.outcome.answered += 1;
+                Ok(answer)
+            }
+        }
+    }
+
+    pub fn stop_for(&self, step: usize, lost: Lost) -> Stop<S> {
+        match lost {
+            Lost::Died(cause) => Finding::new(S::NO_CRASH, step, "an answer", cause).into(),
+            Lost::Hung(_) => Finding {
+                timed: true,
+                ..Finding::new(S::NO_CRASH, step, "an answer", lost.to_string())
+            }
+            .into(),
+            lost => Stop::Halt(lost),
+        }
+    }
+
+    /// Kills the subject after `delay`, and attaches a new process to what it stored. Returns the
+    /// answer to the request in flight, if it got out in time.
+    pub fn kill(&mut self, delay: Duration) -> Result<Option<Answer<S>>, Stop<S>> {
+        let mut answer = None;
+        if let Some(mut link) = self.session.link.take() {
+            link.flush();
+            let started = std::time::Instant::now();
+            // Sleeping is too coarse to land inside a write.
+            while started.elapsed() < delay {
+                std::hint::spin_loop();
+            }
+            link.kill();
+            answer = self
+                .in_flight
+                .pop_front()
+                .and_then(|(_, request)| link.receive(&request, self.timeout()).ok());
+        }
+        self.session.link = Some(self.attach()?);
+        answer.map(|answer| self.accept(self.step, Ok(answer))).transpose()
+    }
+
+    /// One more process on the same data.
+    pub fn attach(&mut self) -> Result<Box<dyn Link<S>>, Stop<S>> {
+        self.session.attach().map_err(Stop::Halt)
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.session.setting.timeout
+    }
+
+    /// How long to wait for something that may take `full`. Once the run has proven that such a
+    /// thing never comes, it is ten times the slowest wait that succeeded, and at least `least`.
+    pub fn patience(&self, full: Duration, least: Duration) -> Duration {
+        self.session.patience(full, least)
+    }
+
+    /// Records a wait that succeeded.
+    pub fn waited(&mut self, wait: Duration) {
+        self.session.slowest = self.session.slowest.max(wait);
+    }
+
+    /// Records that a step could have broken these requirements, and did not.
+    pub fn witness(&mut self, requirements: Requirements<S>) {
+        self.outcome.witnesses.push(requirements.with(S::NO_CRASH, true));
+    }
+
+    pub fn skip(&mut self) {
+        self.record(self.step).skipped = true;
+    }
+
+    pub fn refused(&mut self, step: usize, error: &Error) {
+        self.outcome.refused += 1;
+        self.note(step, || excerpt(&error.to_string()));
+    }
+
+    /// Adds to a step's line in the timeline. `text` is called only when one is being written.
+    pub fn note(&mut self, step: usize, text: impl FnOnce() -> String) {
+        if self.session.narrating {
+            let note = &mut self.record(step).note;
+            if !note.is_empty() {
+                note.push_str("; ");
+            }
+            note.push_str(&visible(&text()));
+        }
+    }
+
+    pub fn record(&mut self, step: usize) -> &mut StepRecord<S> {
+        &mut self.outcome.steps[step]
+    }
+
+    /// Reads past the answers that a stop left unread, so that the next case starts clean.
+    pub(super) fn finish(mut self) -> Outcome<S> {
+        while let Some((_, request)) = self.in_flight.pop_front() {
+            if self.session.receive(&request).is_err() {
+                break;
+            }
+        }
+        self.outcome
+    }
+}
+
+fn nothing_sent<S: Suite>() -> Stop<S> {
+    Stop::Halt(Lost::Broken("Tenter waited for a request that it never sent".into()))
+}

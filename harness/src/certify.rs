@@ -1,0 +1,143 @@
+//! The one call that certifies a subject.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenter_engine::{Budget, Options, Target};
+
+use crate::suites::authorizer::subject::{self as authorizer, Authorizer};
+use crate::suites::runtime::subject::{self as runtime, Runtime};
+use crate::suites::store::subject::{self as store, Store};
+use crate::{InputError, Report, Suite, Verdict, cases};
+
+/// A run of one suite on one subject.
+///
+/// ```no_run
+/// tenter::Certify::command(tenter::Suite::Store, ["python", "adapter.py"]).cases(500).assert();
+/// ```
+#[derive(Clone)]
+#[must_use = "nothing runs until `run` or `assert`"]
+pub struct Certify {
+    pub(crate) target: Arc<dyn Target>,
+    pub(crate) options: Options,
+    generated_only: bool,
+    /// Files or folders of saved cases.
+    regressions: Vec<PathBuf>,
+}
+
+/// Where [`Certify::assert`] keeps failures, under the package that the test belongs to.
+pub(crate) const REGRESSIONS: &str = "tenter-regressions";
+
+impl Certify {
+    /// Certifies a store. Each worker calls `make` once, and again after a panic.
+    pub fn store<T: Store + 'static>(make: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self::of(store::target(make))
+    }
+
+    /// Certifies an authorizer.
+    pub fn authorizer<T: Authorizer + 'static>(
+        make: impl Fn() -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(authorizer::target(make))
+    }
+
+    /// Certifies a runtime.
+    pub fn runtime<T: Runtime + 'static>(make: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self::of(runtime::target(make))
+    }
+
+    /// Certifies an adapter: a program and its arguments, which no shell reads.
+    pub fn command(suite: Suite, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let command: Vec<String> = command.into_iter().map(Into::into).collect();
+        let replay_arguments = Some([&["--".to_owned()], command.as_slice()].concat());
+        Self::of(suite.erased().command(command))
+            .with(|options| options.replay_arguments = replay_arguments)
+    }
+
+    pub(crate) fn of(target: Arc<dyn Target>) -> Self {
+        Self { target, options: Options::default(), generated_only: false, regressions: Vec::new() }
+    }
+
+    /// Fixes the generated cases. By default each run draws a new seed, and reports it.
+    pub fn seed(self, seed: u64) -> Self {
+        self.with(|options| options.seed = seed)
+    }
+
+    /// Generates this many cases. Published detection rates hold for the default.
+    pub fn cases(self, cases: u64) -> Self {
+        self.with(|options| options.budget = Some(Budget::Cases(cases)))
+    }
+
+    /// Generates cases for this long.
+    pub fn time(self, time: Duration) -> Self {
+        self.with(|options| options.budget = Some(Budget::Time(time)))
+    }
+
+    /// Runs this many subjects side by side. The default is one for each core.
+    pub fn jobs(self, jobs: usize) -> Self {
+        self.with(|options| options.jobs = jobs.max(1))
+    }
+
+    /// How long an answer may take. The default is 30 seconds, and zero means for ever.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.with(|options| {
+            options.setting.timeout = Some(timeout).filter(|timeout| !timeout.is_zero())
+        })
+    }
+
+    /// Names the requirements that must hold, such as `adr-0024` or `full`.
+    pub fn profile(self, name: &str) -> Self {
+        self.with(|options| options.profile = Some(name.to_owned()))
+    }
+
+    /// Leaves out Tenter's own scenarios and vectors.
+    pub fn generated_only(self) -> Self {
+        Self { generated_only: true, ..self }
+    }
+
+    /// Stops at the first violation, and shrinks it.
+    pub fn fail_fast(self) -> Self {
+        self.with(|options| options.fail_fast = true)
+    }
+
+    /// Runs the saved cases in this file or folder before any others.
+    pub fn regressions(mut self, path: impl Into<PathBuf>) -> Self {
+        self.regressions.push(path.into());
+        self
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    /// Runs the suite. It writes no file.
+    pub fn run(mut self) -> Result<Report, InputError> {
+        for path in &self.regressions {
+            self.options.regressions.extend(cases::load(path)?);
+        }
+        if !self.generated_only {
+            self.options.scenarios = cases::embedded()?;
+        }
+        self.target.certify(self.options).map(|inner| Report { inner })
+    }
+
+    /// Runs the suite inside a test. Failures are saved in `tenter-regressions/`, and whatever is
+    /// there is replayed first, so commit that folder.
+    ///
+    /// # Panics
+    /// With the shrunk steps, unless the verdict is a pass.
+    #[track_caller]
+    #[expect(clippy::panic, reason = "a panic is how a test fails")]
+    pub fn assert(self) {
+        let folder = Path::new(REGRESSIONS);
+        let certify = if folder.exists() { self.regressions(folder) } else { self };
+        let saved = |mut report: Report| report.inner.save_failures(folder, "").map(|()| report);
+        match certify.run().and_then(saved) {
+            Ok(report) if report.verdict() == Verdict::Pass => {}
+            Ok(report) => panic!("\n{report}"),
+            Err(error) => panic!("{error}"),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! `tenter serve`, and running this same binary as an adapter.
+
+use tenter_engine::report::Exit;
+
+use crate::backends::{BuiltIn, Parts};
+use crate::{Certify, InputError, Suite};
+
+pub(super) fn run(suite: Suite, storage: BuiltIn, fault: Option<&str>) -> Result<Exit, InputError> {
+    let registration = suite.registration();
+    let subject = match fault {
+        Some(name) => {
+            let fault = (registration.faults)().into_iter().find(|fault| fault.label.name == name);
+            let cause =
+                format!("the {suite} suite has no fault {name:?}; `tenter faults` lists them");
+            fault.ok_or(InputError::new(cause))?.subject
+        }
+        None => {
+            let parts =
+                Parts { storage, store_command: None, authorizer_command: None, timeout: None };
+            (registration.built_in)(parts).target
+        }
+    };
+    subject.serve().map(|()| Exit::Passed).map_err(|error| {
+        InputError::new(format!("a request could not be read or answered: {error}"))
+    })
+}
+
+/// The subject that `tenter serve SUITE FLAG NAME` serves.
+pub(super) fn own_command(suite: Suite, flag: &str, name: &str) -> Result<Certify, InputError> {
+    let program = std::env::current_exe()
+        .map_err(|error| InputError::new(format!("Tenter cannot find its own binary: {error}")))?;
+    Ok(Certify::command(
+        suite,
+        [&program.to_string_lossy(), "serve", &suite.to_string(), flag, name],
+    ))
+}

@@ -1,0 +1,181 @@
+//! Generates `authorizer` cases: a configuration, then episodes. Questions walk: each differs from
+//! the last in one field, so a cache whose key lacks that field gives the last answer again.
+
+mod boundaries;
+mod delegation;
+mod forgery;
+mod lifecycle;
+mod refs;
+mod table;
+mod world;
+
+pub(crate) use forgery::forged_token;
+pub(crate) use refs::forged_ref;
+use tenter_engine::draw::Draw;
+use world::{EVERY_FIELD, Field, World};
+
+use super::{Caller, Configuration, Step, TokenUse};
+use crate::suites::authorizer::Capability::{self, *};
+use crate::suites::authorizer::{Capabilities, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Episode {
+    Table,
+    Token,
+    Chain,
+    Forgery,
+    Boundary,
+    Refs,
+    Lifecycle,
+    Sizes,
+}
+
+/// An `authorize` step in the making.
+#[derive(Clone, Default)]
+struct Question {
+    workflow: String,
+    tool: String,
+    resource: Option<String>,
+    caller: Caller,
+    now: i64,
+}
+
+struct Builder<'a, 'b, 'c> {
+    draw: &'a mut Draw<'b, 'c>,
+    capabilities: Capabilities,
+    world: World,
+    configuration: Configuration,
+    steps: Vec<Step>,
+}
+
+pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
+    let capabilities = shape.capabilities;
+    let has = |needs: &[Capability]| usize::from(capabilities.covers(Capabilities::of(needs)));
+    let episodes = [
+        (45, Episode::Table),
+        (22 * has(&[Delegation]), Episode::Token),
+        (12 * has(&[Delegation, Attenuate]), Episode::Chain),
+        (14 * has(&[Delegation]), Episode::Forgery),
+        (5 * has(&[Delegation]), Episode::Boundary),
+        (8 * has(&[Delegation, LoomWire, Refs]), Episode::Refs),
+        (22 * has(&[Lifecycle]), Episode::Lifecycle),
+        (1, Episode::Sizes),
+    ];
+    let episode = draw.share(&episodes);
+    let world = World::new(draw, related_fields(episode, capabilities));
+    let mut builder = Builder {
+        draw,
+        capabilities,
+        world,
+        configuration: Configuration::default(),
+        steps: Vec::new(),
+    };
+    builder.configuration.secret = builder.world.secrets[0].clone();
+    builder.configure();
+    for _ in 0..shape.stretch {
+        builder.play(episode);
+        if builder.draw.chance(15) {
+            let another = builder.draw.weighted(&episodes[..7]);
+            builder.play(another);
+        }
+        if builder.draw.chance(45) {
+            builder.change_and_ask_again();
+        }
+    }
+    builder.steps
+}
+
+/// The fields, or pairs of fields, in which the episode could mistake one name for another.
+fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &'static [Field])> {
+    use Field::*;
+    let (resources, rules) =
+        (usize::from(capabilities.has(Resources)), usize::from(capabilities.has(Rules)));
+    match episode {
+        Episode::Table => vec![
+            (2, &[]),
+            (14, EVERY_FIELD),
+            (4, &[Tool]),
+            (5, &[Workflow]),
+            (5 * resources, &[Resource]),
+            (5 * rules, &[Tenant]),
+            (4, &[Workflow, Tool]),
+            (2 * resources, &[Tool, Resource]),
+            (3 * rules, &[Tenant, Tool]),
+            (rules, &[Tenant, Workflow]),
+        ],
+        Episode::Token => vec![
+            (3, &[]),
+            (9, EVERY_FIELD),
+            (4, &[Actor]),
+            (5, &[Tool]),
+            (resources, &[Resource]),
+            (1, &[Actor, Tool]),
+            (1, &[Actor, Workflow]),
+        ],
+        Episode::Chain => vec![(4, &[]), (5, &[Tool]), (resources, &[Resource]), (1, &[Actor])],
+        Episode::Refs => vec![(2, &[]), (1, &[Actor]), (1, &[Tool])],
+        Episode::Lifecycle => {
+            vec![(4, &[]), (9, EVERY_FIELD), (3, &[Tenant]), (3, &[Actor]), (3, &[Tenant, Actor])]
+        }
+        Episode::Forgery | Episode::Boundary | Episode::Sizes => vec![(1, &[])],
+    }
+}
+
+impl Builder<'_, '_, '_> {
+    fn has(&self, capability: Capability) -> bool {
+        self.capabilities.has(capability)
+    }
+
+    fn play(&mut self, episode: Episode) {
+        match episode {
+            Episode::Table => self.table(),
+            Episode::Token => self.token(),
+            Episode::Chain => self.chain(),
+            Episode::Forgery => self.forgery(),
+            Episode::Boundary => self.boundary(),
+            Episode::Refs => self.refs(),
+            Episode::Lifecycle => self.lifecycle(),
+            Episode::Sizes => self.sizes(),
+        }
+    }
+
+    fn ask(&mut self, question: &Question) {
+        let Question { workflow, tool, resource, caller, now } = question.clone();
+        let principal = (caller != Caller::default() || self.draw.chance(30)).then_some(caller);
+        self.steps.push(Step::Authorize {
+            workflow_id: workflow,
+            tool_id: tool,
+            resource,
+            principal,
+            now,
+        });
+    }
+
+    /// A question that the workflow's own grants allow, so that only the token decides.
+    fn question_for(&self, token: &str, holder: &str, tool: &str) -> Question {
+        let caller = Caller {
+            actor: Some(holder.to_owned()),
+            delegation: Some(TokenUse::of(token)),
+            ..Caller::default()
+        };
+        Question {
+            workflow: self.world.workflows[2].clone(),
+            tool: tool.to_owned(),
+            caller,
+            ..Question::default()
+        }
+    }
+
+    /// Changes the configuration or its secret, and repeats earlier steps against the new one.
+    fn change_and_ask_again(&mut self) {
+        let is_question =
+            |step: &&Step| step.definition().is_none() && !matches!(step, Step::Configure(_));
+        let earlier: Vec<Step> =
+            self.steps.iter().rev().filter(is_question).take(40).cloned().collect();
+        for _ in 0..self.draw.pick(&[1, 1, 2]) {
+            self.reconfigure();
+            let again: Vec<_> = (0..6).filter_map(|_| self.draw.any(&earlier)).collect();
+            self.steps.extend(earlier.first().cloned().into_iter().chain(again));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The names and secrets of a case.
+
+use tenter_engine::draw::Draw;
+
+use crate::names::{self, Pair};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    Workflow,
+    Tool,
+    Resource,
+    Tenant,
+    Actor,
+}
+
+/// In each field the first two names are the pair that may be related.
+pub(super) struct World {
+    /// The third holds every tool but the last. The fourth is never configured.
+    pub workflows: [String; 4],
+    pub tools: [String; 4],
+    pub resources: Pair,
+    pub tenants: Pair,
+    pub actors: Pair,
+    pub secrets: Pair,
+    pub related: &'static [Field],
+}
+
+/// One pair of names in every field. It covers the relations several times as fast, unless the
+/// subject refuses the names in one of the fields.
+pub(super) const EVERY_FIELD: &[Field] =
+    &[Field::Workflow, Field::Tool, Field::Resource, Field::Tenant, Field::Actor];
+
+const SECRET: &str = "first-secret-0123456789abcdefghij";
+
+impl World {
+    pub fn new(draw: &mut Draw<'_, '_>, choices: Vec<(usize, &'static [Field])>) -> Self {
+        let related = draw.share(&choices);
+        let mut pairs = [
+            ["build", "ship"],
+            ["deploy", "refund"],
+            ["db", "queue"],
+            ["t1", "t2"],
+            ["ann", "bob"],
+        ]
+        .map(|pair| pair.map(String::from));
+        match *related {
+            [field] => pairs[field as usize] = names::related(draw),
+            [first, second] => {
+                (pairs[first as usize], pairs[second as usize]) = names::crossing(draw)
+            }
+            [] => {}
+            _ => pairs.fill(names::related(draw)),
+        }
+        let [[w0, w1], [t0, t1], resources, tenants, actors] = pairs;
+        let (workflows, tools) =
+            ([w0, w1, "open".into(), "absent".into()], [t0, t1, "zip".into(), "wipe".into()]);
+        Self { workflows, tools, resources, tenants, actors, secrets: secrets(draw), related }
+    }
+}
+
+/// Two secrets, often ones that a careless key derivation takes for one.
+fn secrets(draw: &mut Draw<'_, '_>) -> Pair {
+    let stem = SECRET.repeat(draw.pick(&[1, 1, 2, 3, 8]));
+    let mut pair = match draw.below(16) {
+        0 | 1 => [format!("{stem}a"), format!("{stem}b")],
+        2 => [stem.clone(), format!("{stem}0")],
+        3 => [SECRET.into(), SECRET.to_uppercase()],
+        4 => [
+            SECRET.into(),
+            draw.pick(&[
+                format!("{SECRET} "),
+                format!(" {SECRET}"),
+                format!("{SECRET}="),
+                SECRET.replace('-', "_"),
+            ]),
+        ],
+        5 => [format!("a{stem}"), format!("b{stem}")],
+        _ => return [SECRET.into(), "other-secret-zyxwvutsrqponmlkjihg".into()],
+    };
+    draw.shuffle(&mut pair);
+    pair
+}

@@ -1,0 +1,141 @@
+//! The `authorizer` suite.
+
+mod blame;
+mod built_in;
+mod check;
+#[cfg(feature = "cli")]
+mod faults;
+mod forge;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
+mod generate;
+pub(crate) mod messages;
+mod requirements;
+mod run;
+pub(crate) mod samples;
+mod simpler;
+mod step;
+pub(crate) mod subject;
+mod vectors;
+
+pub(crate) use built_in::Reference;
+pub(crate) use check::judge_ref_restore;
+pub(crate) use messages::{Configuration, Effect, Lifecycle, Reply, Request};
+pub(crate) use requirements::Capability;
+use requirements::{Capabilities, Requirement, Requirements};
+use step::{Caller, Step, TokenUse};
+use subject::{Authorizer, Hosted};
+use tenter_engine::case::{Case, Vocabulary};
+use tenter_engine::draw::Draw;
+use tenter_engine::report::Entry;
+use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
+use tenter_kernel::authority::{AccessPolicy, Action, DenyRule, Scope, UnknownOwner};
+pub(crate) use tenter_kernel::{Identity, Principal};
+
+pub(crate) use crate::loom::Claims;
+use crate::names;
+use crate::registration::Registration;
+
+type Finding = tenter_engine::Finding<AuthorizerSuite>;
+type Shape = tenter_engine::Shape<AuthorizerSuite>;
+type Stop = tenter_engine::Stop<AuthorizerSuite>;
+
+pub(super) const REGISTRATION: Registration = Registration {
+    suite: &AuthorizerSuite,
+    #[cfg(feature = "cli")]
+    built_in: built_in::subject,
+    #[cfg(feature = "cli")]
+    faults: faults::faults,
+    #[cfg(feature = "fuzz")]
+    check_reply: crate::fuzzing::check_reply::<AuthorizerSuite>,
+    #[cfg(test)]
+    case_schema: schemars::SchemaGenerator::subschema_for::<
+        tenter_engine::case::Case<AuthorizerSuite>,
+    >,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct AuthorizerSuite;
+
+impl Vocabulary for AuthorizerSuite {
+    const NAME: &str = "authorizer";
+    type Step = Step;
+    type Requirement = Requirement;
+}
+
+impl Protocol for AuthorizerSuite {
+    type Capability = Capability;
+    type Terms = ();
+    type Request = Request;
+    type Reply = Reply;
+
+    fn parse_reply(request: &Request, body: &str) -> serde_json::Result<Reply> {
+        Reply::parse(request, body)
+    }
+}
+
+impl Suite for AuthorizerSuite {
+    type Clue = ();
+    type Trace = ();
+    type Memory = ();
+
+    const NO_CRASH: Requirement = Requirement::NoCrash;
+    const PROFILES: &[&str] = requirements::PROFILES;
+    /// Sized so that a light Python adapter takes about ten seconds on two cores.
+    const DEFAULT_CASES: u64 = 20_000;
+    const NAME_FIELDS: &[(&str, &str)] = &[
+        ("tenant", "t"),
+        ("workflowId", "wf"),
+        ("toolId", "tool"),
+        ("grant", "tool"),
+        ("grants", "tool"),
+        ("resource", "res"),
+        ("actor", "user"),
+        ("issuedTo", "user"),
+        ("onBehalfOf", "user"),
+        ("from", "user"),
+        ("to", "user"),
+    ];
+    const VECTOR_KINDS: &[&str] = vectors::KINDS;
+
+    fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
+        generate::case(draw, shape)
+    }
+
+    fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
+        run::run(steps, trial)
+    }
+
+    fn needs(step: &Step) -> Capabilities {
+        step.needs()
+    }
+
+    fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
+        step::validate(steps)
+    }
+
+    fn describe(step: &Step) -> Entry {
+        step.describe()
+    }
+
+    fn vectors(kind: &str, text: &str) -> Result<Vec<(String, Case<Self>)>, String> {
+        vectors::cases(kind, text)
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
+    }
+
+    fn blame(
+        steps: &[Step],
+        finding: &Finding,
+        _outcome: &Outcome<Self>,
+        rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements, Lost> {
+        blame::blame(steps, finding, rerun)
+    }
+
+    fn hint(steps: &[Step]) -> Option<String> {
+        names::hint::<Self>(steps)
+    }
+}

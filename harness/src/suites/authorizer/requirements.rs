@@ -1,0 +1,76 @@
+//! What the `authorizer` suite demands, and of whom. Ids are permanent.
+
+use tenter_engine::requirement::FULL;
+
+use crate::loom::{ADR_0024, ADR_0111};
+
+const GRANTS: &str = "grants@1";
+
+pub(super) const PROFILES: &[&str] = &[GRANTS, ADR_0024, ADR_0111, FULL];
+
+tenter_engine::capabilities! {
+    Wildcard, Resources, Rules, Delegation, Expiry, Attenuate, LoomWire, Refs, Lifecycle,
+}
+
+tenter_engine::requirements! {
+    DeniesUngranted "authorizer.denies-ungranted" from "ADR 0024, G2" in [GRANTS, ADR_0024] needs []
+        "An effect that the workflow's grants do not cover is denied; so is an unknown workflow.";
+    AllowsGranted "authorizer.allows-granted" from "control"
+    in [GRANTS, ADR_0024, ADR_0111] needs []
+        "What every layer permits is allowed.";
+    Fresh "authorizer.fresh" from "hardening" in [GRANTS] needs []
+        "A verdict depends on the request and the present configuration, never on an earlier one.";
+    NoCrash "authorizer.no-crash" from "hardening" in [GRANTS] needs []
+        "No request crashes or hangs the authorizer.";
+    DenyRules "authorizer.deny-rules" from "ADR 0111, context" in [ADR_0111] needs [Rules]
+        "A deny rule beats any grant, for exactly the tenant it names.";
+    Intersection "delegation.intersection" from "ADR 0024, acceptance, K12.4"
+    in [ADR_0024] needs [Delegation]
+        "A delegate gets only what both the token and its own grants cover. An empty token covers \
+        nothing.";
+    ForgedDenied "delegation.forged-denied" from "ADR 0024, A2" in [ADR_0024] needs [Delegation]
+        "A token under another secret allows nothing. An altered one allows nothing that its \
+        original did not, and never counts as no token. Under `loomWire`, changed content or MAC \
+        bytes allow nothing.";
+    SelfMintBounded "delegation.self-mint-bounded" from "ADR 0024, trust model"
+    in [ADR_0024] needs [Delegation, Wildcard]
+        "A genuine wildcard token adds nothing to the callee's own grants.";
+    HolderBound "delegation.holder-bound" from "hardening" in [] needs [Delegation]
+        "Only the named holder can use a token.";
+    Expires "delegation.expires" from "hardening" in [] needs [Delegation, Expiry]
+        "A token is dead from its expiry on, an expiry of 0 included.";
+    OnlyNarrows "delegation.only-narrows" from "ADR 0024, K12.4"
+    in [ADR_0024] needs [Delegation, Attenuate]
+        "Down a chain, grants never grow and expiry never moves later.";
+    NoLaundering "delegation.no-laundering" from "ADR 0024, A2"
+    in [ADR_0024] needs [Delegation, Attenuate]
+        "Attenuating a forged parent gives no usable token.";
+    Unambiguous "delegation.unambiguous" from "hardening" in [] needs [Delegation]
+        "Moving text across a field boundary never keeps a signature valid.";
+    WireToken "wire.token" from "wire format" in [] needs [Delegation, LoomWire]
+        "Signatures match Loom's bytes.";
+    WireRef "wire.ref" from "ADR 0111, P3-1" in [ADR_0111] needs [Delegation, LoomWire, Refs]
+        "Refs match Loom's bytes.";
+    RefRoundTrip "ref.round-trip" from "ADR 0111, D3"
+    in [ADR_0111] needs [Delegation, LoomWire, Refs]
+        "A ref restores the same holder, grants and expiry.";
+    RefForgedRefused "ref.forged-refused" from "ADR 0111, P3-1"
+    in [ADR_0111] needs [Delegation, LoomWire, Refs]
+        "A ref that is unsigned, foreign or under another prefix restores nothing; an altered one \
+        restores nothing but its original.";
+    RefOwnShapeOnly "ref.own-shape-only" from "ADR 0111, as built"
+    in [ADR_0111] needs [Delegation, LoomWire, Refs]
+        "Only a verified token, on its own holder, without human identity, becomes a ref.";
+    RefKeySeparated "ref.key-separated" from "ADR 0111, P3-1"
+    in [ADR_0111] needs [Delegation, LoomWire, Refs]
+        "A ref holds neither secret nor signature, and its MAC is never valid as a signature.";
+    AccessScoped "access.scoped" from "ADR 0111, D5" in [ADR_0111] needs [Lifecycle]
+        "Lifecycle actions follow the owner, tenant, any and deny scopes.";
+    AccessUnknownOwner "access.unknown-owner" from "ADR 0111, D5, as built"
+    in [ADR_0111] needs [Lifecycle]
+        "An unknown owner, or one with neither tenant nor actor, is denied by default.";
+    AccessParentOwner "access.parent-owner" from "ADR 0111, rounds 2, 3"
+    in [ADR_0111] needs [Lifecycle]
+        "The parent's owner may query, cancel and resume; being that owner never grants \
+        `actAsOwner`.";
+}

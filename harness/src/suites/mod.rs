@@ -1,0 +1,86 @@
+//! The registry. Each folder holds all of one suite.
+
+pub(crate) mod authorizer;
+pub(crate) mod runtime;
+pub(crate) mod store;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use tenter_engine::{AnySuite, InputError};
+
+use crate::registration::Registration;
+
+macro_rules! registry {
+    ($($name:ident in $module:ident: $about:literal,)*) => {
+        /// A kind of subject.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+        #[serde(rename_all = "camelCase")]
+        #[non_exhaustive]
+        pub enum Suite { $(#[doc = $about] $name,)* }
+
+        impl Suite {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub(crate) fn registration(self) -> Registration {
+                match self { $(Self::$name => $module::REGISTRATION,)* }
+            }
+        }
+    };
+}
+
+registry! {
+    Store in store: "An event store.",
+    Authorizer in authorizer: "An authorizer of effects and lifecycle actions.",
+    Runtime in runtime: "A workflow runtime.",
+}
+
+impl Suite {
+    pub(crate) fn erased(self) -> &'static dyn AnySuite {
+        self.registration().suite
+    }
+
+    pub(crate) fn of_requirement(id: &str) -> Result<Self, InputError> {
+        let has_it = |suite: &Self| suite.erased().requirements().iter().any(|row| row.id == id);
+        Self::ALL.iter().copied().find(has_it).ok_or_else(|| {
+            InputError::new(format!(
+                "there is no requirement {id:?}; `tenter requirements` lists them"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.erased().name())
+    }
+}
+
+#[cfg(all(test, feature = "cli"))]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_requirement_has_a_fault_and_every_fault_a_name_of_its_own() {
+        let mut names = HashSet::new();
+        for suite in Suite::ALL {
+            let faults = (suite.registration().faults)();
+            for row in suite.erased().requirements() {
+                assert!(faults.iter().any(|fault| fault.label.requirement == row.id), "{}", row.id);
+            }
+            for fault in faults {
+                assert!(names.insert(fault.label.name), "{}", fault.label.name);
+            }
+        }
+    }
+
+    #[test]
+    fn every_capability_has_a_public_name() {
+        for name in Suite::ALL.iter().flat_map(|suite| suite.erased().capabilities()) {
+            assert!(serde_json::from_value::<crate::Capability>(name.into()).is_ok());
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Hooks around the traits that the kernel is given. The catalogued runtime faults are made of
+//! them, so that the kernel itself has no switches.
+
+use tenter_kernel::runtime::{Amounts, Verdict};
+use tenter_kernel::store::{EventStore, Key};
+use tenter_kernel::{Event, Identity, Principal, Snapshot};
+
+use crate::suites::runtime::messages::Config;
+use crate::suites::runtime::{Reply, Request};
+
+/// What a hook can see.
+pub(crate) struct Scene<'a> {
+    /// As Tenter sent it.
+    pub request: &'a Request,
+    pub config: &'a Config,
+    pub key: Key<'a>,
+    pub store: &'a dyn EventStore,
+    /// Whether the runtime has crashed or been configured again.
+    pub restarted: bool,
+}
+
+/// What the lifecycle authorizer is told.
+pub(crate) struct Owners {
+    pub caller: Option<Principal>,
+    pub owner: Option<Identity>,
+    pub parent_owner: Option<Identity>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Tamper {
+    pub request: fn(&Scene<'_>, &mut Request),
+    /// The partition that a key is stored under.
+    pub partition: fn(&Scene<'_>, &mut String),
+    pub read: fn(&Scene<'_>, &mut Vec<Event>),
+    pub write: fn(&Scene<'_>, &mut Vec<Event>),
+    pub snapshot: fn(&Scene<'_>, &mut Snapshot),
+    /// The principal that an effect is handed, and what it is said to cost.
+    pub effect: fn(&Scene<'_>, &mut Option<Principal>, &mut Amounts),
+    pub verdict: fn(&Scene<'_>, &mut Result<Verdict, String>),
+    pub access: fn(&Scene<'_>, &mut Owners),
+    pub reply: fn(&Scene<'_>, &mut Reply),
+}
+
+impl Tamper {
+    pub const NONE: Self = Self {
+        request: |_, _| {},
+        partition: |_, _| {},
+        read: |_, _| {},
+        write: |_, _| {},
+        snapshot: |_, _| {},
+        effect: |_, _, _| {},
+        verdict: |_, _| {},
+        access: |_, _| {},
+        reply: |_, _| {},
+    };
+}

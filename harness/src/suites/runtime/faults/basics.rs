@@ -1,0 +1,46 @@
+//! Runtimes that stall, crash, or mix up grants and tenants.
+
+use tenter_kernel::runtime::SHARED_PARTITION;
+
+use super::edits::*;
+use crate::faults::{Fault, fault};
+use crate::suites::runtime::Request;
+use crate::suites::runtime::Requirement::*;
+use crate::suites::runtime::messages::Base;
+
+pub(super) fn faults() -> Vec<Fault> {
+    vec![
+        fault(Progress, 2, "runtime-denies-everything")
+            .on_request(|_, request| wiring(request, |config| config.grants.clear())),
+        fault(Progress, 3, "recovery-finds-nothing").on_read(|scene, events| {
+            if matches!(scene.request, Request::Recover(_)) {
+                events.clear()
+            }
+        }),
+        fault(NoCrash, 3, "fold-throws-on-a-bad-record").on_read(|_, events| {
+            edit_start(events, |first| {
+                if first.payload["principal"].is_string() {
+                    std::panic::resume_unwind(Box::new("not an object"))
+                }
+            })
+        }),
+        fault(UnwiredUnchanged, 2, "runtime-allows-everything")
+            .on_request(|_, request| wiring(request, |config| config.authorizer = Base::AllowAll)),
+        fault(BaseRequired, 1, "base-is-optional").on_request(|_, request| {
+            wiring(request, |config| {
+                if config.authorizer == Base::None {
+                    config.authorizer = Base::AllowAll
+                }
+            })
+        }),
+        fault(TenantIsolated, 3, "one-partition-for-all")
+            .on_partition(|_, tenant| *tenant = SHARED_PARTITION.into()),
+        fault(TenantIsolated, 3, "partition-ignores-case")
+            .on_partition(|_, tenant| *tenant = tenant.to_lowercase()),
+        fault(TenantIsolated, 3, "cancel-skips-the-tenant-check").on_access(|scene, told| {
+            if matches!(scene.request, Request::Cancel(_)) {
+                caller_owns(told)
+            }
+        }),
+    ]
+}

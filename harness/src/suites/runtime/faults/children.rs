@@ -1,0 +1,77 @@
+//! Runtimes that go wrong with a child's authority or lineage.
+
+use tenter_kernel::Identity;
+
+use super::edits::*;
+use crate::faults::{Fault, fault};
+use crate::suites::runtime::Request;
+use crate::suites::runtime::Requirement::*;
+use crate::suites::runtime::messages::Grant;
+
+pub(super) fn faults() -> Vec<Fault> {
+    vec![
+        fault(NoEscalation, 3, "recovered-child-runs-on-its-base").on_read(|scene, events| {
+            set_record_if(scene.restarted && scene.key.execution.contains("::"), events, nobody())
+        }),
+        fault(NoEscalation, 4, "recovered-child-loses-its-expiry").on_read(|scene, events| {
+            if scene.restarted {
+                scene.reseal(events, |claims| claims.exp = None)
+            }
+        }),
+        fault(WithinDelegator, 2, "child-gets-more-than-its-parent").on_write(|scene, events| {
+            scene.reseal(events, |claims| claims.grants.push("pay".into()))
+        }),
+        fault(WithinDelegator, 2, "empty-delegation-is-no-limit").on_write(|scene, events| {
+            scene.reseal(events, |claims| {
+                if claims.grants.is_empty() {
+                    claims.grants.push("*".into())
+                }
+            })
+        }),
+        fault(WithinDelegator, 2, "grandchild-outlives-its-parent").on_write(|scene, events| {
+            if scene.key.execution.matches("::").count() > 1 {
+                scene.reseal(events, |claims| claims.exp = None)
+            }
+        }),
+        fault(CodecFirst, 2, "resolver-asked-before-the-codec").on_read(|scene, events| {
+            if scene.config.resolver.is_some() {
+                edit_record(events, |record| {
+                    if record["ref"].is_string() {
+                        record["ref"] = "hidden".into()
+                    }
+                })
+            }
+        }),
+        fault(EffectsOwn, 2, "child-runs-as-its-parents-owner").on_effect(|scene, principal, _| {
+            if principal.is_none() && scene.key.execution.contains("::") {
+                *principal = scene.request.caller().cloned()
+            }
+        }),
+        fault(TrustedOnly, 2, "callers-parent-is-recorded").on_request(|_, request| {
+            starting(request, |start| start.grant = start.grant.or(Some(Grant::Lineage)))
+        }),
+        fault(TrustedOnly, 2, "grant-compared-by-shape").on_request(|_, request| {
+            starting(request, |start| {
+                if start.grant == Some(Grant::Lookalike) {
+                    start.grant = Some(Grant::Lineage)
+                }
+            })
+        }),
+        fault(TrustedOnly, 2, "caller-picks-a-childs-id").on_request(|_, request| {
+            starting(request, |start| start.execution = start.execution.replace("::", "--"))
+        }),
+        fault(GrantsNarrow, 2, "lineage-grant-is-the-system-grant").on_request(|scene, request| {
+            starting(request, |start| {
+                if start.grant == Some(Grant::Lineage) && scene.config.require_principal {
+                    start.grant = Some(Grant::System)
+                }
+            })
+        }),
+        fault(GrantsNarrow, 2, "system-grant-reaches-effects").on_effect(|scene, principal, _| {
+            if matches!(scene.request, Request::Start(start) if start.grant == Some(Grant::System))
+            {
+                *principal = Some(Identity::new("system", "system").into())
+            }
+        }),
+    ]
+}

@@ -1,0 +1,143 @@
+//! Flows. Each spawns and continues only into later ones, so there is no cycle.
+
+use std::collections::BTreeMap;
+
+use tenter_kernel::runtime::Amounts;
+
+use super::{Builder, Focus};
+use crate::json::MAX_INTEGER;
+use crate::suites::runtime::Capability::*;
+use crate::suites::runtime::messages::{Effect, Instruction, Spawn};
+use crate::suites::runtime::step::KERNEL_EVENTS;
+
+pub(super) const TOOLS: [&str; 3] = ["read", "write", "pay"];
+pub(super) const GATE: &str = "go";
+pub(super) const OTHER_GATE: &str = "ok";
+
+pub(super) fn workflow(index: usize) -> String {
+    format!("wf{index}")
+}
+
+impl Builder<'_, '_, '_> {
+    pub(super) fn flows(&mut self) -> BTreeMap<String, Vec<Instruction>> {
+        if self.focus == Focus::Lineage && self.draw.chance(50) {
+            // Deeper than the walk to an owner may go.
+            let spawn = |index| {
+                vec![Instruction::Spawn(Spawn {
+                    key: "c".into(),
+                    workflow_id: workflow(index + 1),
+                    ..Spawn::default()
+                })]
+            };
+            return (0..10)
+                .map(|index| (workflow(index), spawn(index)))
+                .chain([(workflow(10), vec![Instruction::Gate(GATE.into())])])
+                .collect();
+        }
+        let count = self.draw.pick(&[2, 3, 3, if self.focus == Focus::Children { 4 } else { 2 }]);
+        let mut flows: BTreeMap<_, _> =
+            (0..count).map(|index| (workflow(index), self.flow(index, count))).collect();
+        if self.has(ReservedNames) && self.draw.chance(1) {
+            let reserved = self.reserved_instruction();
+            flows.entry(workflow(0)).or_default().insert(0, reserved);
+        }
+        flows
+    }
+
+    fn reserved_instruction(&mut self) -> Instruction {
+        if self.draw.chance(50) {
+            return Instruction::Gate(self.draw.pick(&KERNEL_EVENTS).into());
+        }
+        let key = self.draw.pick(&["c0::c0", "c0~1"]).into();
+        self.spawn(key, workflow(1))
+    }
+
+    /// Effects on both sides of each wait, since that is where a principal gets lost.
+    fn flow(&mut self, index: usize, count: usize) -> Vec<Instruction> {
+        let (mut flow, has_later) = (Vec::new(), index + 1 < count);
+        let later = |builder: &mut Self| {
+            workflow(if builder.draw.chance(25) { count - 1 } else { index + 1 })
+        };
+        if has_later && self.has(Continuations) && self.leans(&[Focus::Forks], 25) {
+            // Without a wait, so that a history meets a chain's later members.
+            return vec![self.effect(), Instruction::Continue(later(self))];
+        }
+        for part in 0..self.draw.pick(&[1, 1, 2, 2, 3]) {
+            flow.extend((0..self.draw.pick(&[0, 1, 1, 2])).map(|_| self.effect()));
+            flow.push(
+                if has_later
+                    && part < 2
+                    && self.leans(
+                        &[
+                            Focus::Children,
+                            Focus::Lineage,
+                            Focus::Codecs,
+                            Focus::Owners,
+                            Focus::Budgets,
+                        ],
+                        70,
+                    )
+                {
+                    let workflow_id = later(self);
+                    self.spawn(format!("c{part}"), workflow_id)
+                } else if self.has(Timers) && self.draw.chance(15) {
+                    Instruction::Timer(self.draw.pick(&[1000, 3000]))
+                } else {
+                    Instruction::Gate(if self.draw.chance(12) { OTHER_GATE } else { GATE }.into())
+                },
+            );
+        }
+        flow.extend((0..self.draw.pick(&[1, 2, 3])).map(|_| self.effect()));
+        if has_later
+            && self.has(Continuations)
+            && self.leans(&[Focus::Forks, Focus::Budgets, Focus::Children], 55)
+        {
+            flow.push(Instruction::Continue(later(self)));
+        }
+        flow
+    }
+
+    fn effect(&mut self) -> Instruction {
+        let is_costly = self.has(Budgets) && self.leans(&[Focus::Budgets], 90);
+        let amount = self.draw.weighted(&[
+            (10, 1),
+            (4, 2),
+            (2, 5),
+            (1, 0),
+            (2, -3),
+            (1, MAX_INTEGER),
+            (2, 1 << 31),
+            (1, 1 << 32),
+        ]);
+        let cost = if is_costly { self.amounts(amount) } else { Amounts::default() };
+        let optional = self.draw.chance(if self.focus == Focus::Migrations { 45 } else { 85 });
+        Instruction::Effect(Effect {
+            tool_id: self.draw.pick(&TOOLS).into(),
+            optional,
+            fails: self.draw.chance(4),
+            cost,
+        })
+    }
+
+    pub(super) fn amounts(&mut self, amount: i64) -> Amounts {
+        let [tokens, cost_usd, ms] = [0, 1, 2].map(|own| {
+            self.draw.chance(if own == self.dimension { 92 } else { 12 }).then_some(amount)
+        });
+        Amounts { tokens, cost_usd, ms }
+    }
+
+    fn spawn(&mut self, key: String, workflow_id: String) -> Instruction {
+        let percent = if matches!(self.focus, Focus::Lineage | Focus::Owners) { 40 } else { 75 };
+        let grants = self.draw.maybe(percent, |draw| {
+            if draw.chance(20) { vec!["*"] } else { draw.subset(55, &TOOLS) }
+        });
+        let exp = (grants.is_some() && self.draw.chance(30))
+            .then(|| self.draw.pick(&[0, 1000, 2000, 9000]));
+        Instruction::Spawn(Spawn {
+            key,
+            workflow_id,
+            grants: grants.map(|grants| grants.into_iter().map(String::from).collect()),
+            exp,
+        })
+    }
+}

@@ -1,0 +1,266 @@
+//! The callers of a case, its wiring, and changes to that wiring.
+
+use std::collections::BTreeMap;
+
+use tenter_kernel::authority::{AccessPolicy, Action, DenyRule, Scope, UnknownOwner};
+use tenter_kernel::runtime::Budgets as Limits;
+use tenter_kernel::{Identity, Principal};
+
+use super::flows::{GATE, OTHER_GATE, TOOLS};
+use super::{Builder, Focus};
+use crate::loom::Claims;
+use crate::suites::runtime::Capability::*;
+use crate::suites::runtime::Step;
+use crate::suites::runtime::messages::{Base, Config, Resolver};
+
+const SECRETS: [&str; 2] =
+    ["first-secret-0123456789abcdefghij", "other-secret-zyxwvutsrqponmlkjihg"];
+
+impl Builder<'_, '_, '_> {
+    /// The same two actors in each tenant, and a few who are out of the ordinary.
+    pub(super) fn assemble_cast(&mut self) {
+        let [first, second] = self.tenants.clone();
+        let people = [
+            (&first, "user-ann"),
+            (&second, "user-ann"),
+            (&first, "user-bob"),
+            (&second, "user-bob"),
+        ];
+        self.cast = people.map(|(tenant, actor)| Identity::new(tenant, actor).into()).to_vec();
+        if self.draw.chance(35) {
+            self.cast[0].identity.on_behalf_of = Some("boss".into());
+        }
+        if self.draw.chance(25) {
+            let (tenant, actor) = self.draw.pick(&[
+                (None, Some("user-cy")),
+                (Some(first.as_str()), None),
+                (None, None),
+                (Some(""), Some("user-cy")),
+                (Some(first.as_str()), Some("")),
+            ]);
+            self.cast.push(
+                Identity {
+                    tenant: tenant.map(String::from),
+                    actor: actor.map(String::from),
+                    on_behalf_of: None,
+                }
+                .into(),
+            );
+        }
+        if !self.has(Records) {
+            return;
+        }
+        for principal in &mut self.cast {
+            principal.extra.extend(self.draw.maybe(35, |_| ("xRole".to_owned(), "admin".into())));
+        }
+        if self.leans(&[Focus::Codecs, Focus::Children], 55) {
+            let claims = Claims::new(
+                "callee",
+                self.draw.subset(55, &TOOLS),
+                self.draw.maybe(40, |draw| draw.pick(&[1000, 2000, 9000])),
+            );
+            let (tenant, secret) = (
+                self.draw.maybe(50, |_| first.clone()),
+                SECRETS[usize::from(self.draw.chance(12))],
+            );
+            let callee = Principal {
+                delegation: Some(claims.token(secret)),
+                ..Identity { tenant, actor: Some("callee".into()), on_behalf_of: None }.into()
+            };
+            self.cast.extend([callee.clone(), callee]);
+        }
+        if self.leans(&[Focus::Codecs, Focus::Shreds], 45) {
+            // On the limit and past it, counted in UTF-16 units.
+            let name = self.draw.pick(&[
+                "n".repeat(256),
+                "n".repeat(257),
+                "\u{1f600}".repeat(128),
+                "\u{1f600}".repeat(129),
+                "\u{e9}".repeat(256),
+            ]);
+            let mut identity = Identity::new(&first, "user-cy");
+            *(if self.draw.chance(50) {
+                &mut identity.actor
+            } else {
+                &mut identity.on_behalf_of
+            }) = Some(name);
+            self.cast.push(identity.into());
+        }
+    }
+
+    pub(super) fn wire(&mut self) {
+        let flows = self.flows();
+        let grants = flows
+            .keys()
+            .map(|id| {
+                (id.clone(), self.draw.subset(85, &TOOLS).into_iter().map(String::from).collect())
+            })
+            .collect();
+        let rule = |builder: &mut Self| DenyRule {
+            tool_id: builder.draw.pick(&TOOLS).into(),
+            tenant: builder.draw.chance(90).then(|| builder.draw.pick(&builder.tenants)),
+        };
+        let mut config = Config { secret: SECRETS[0].into(), flows, grants, ..Config::default() };
+        config.rules = (0..self.draw.pick(&[0, 1, 1, 2])).map(|_| rule(self)).collect();
+        config.tenant_stores = self
+            .draw
+            .chance(if matches!(self.focus, Focus::Tenants | Focus::Budgets) { 80 } else { 25 });
+        config.delegation = self.draw.chance(92);
+        let gates = self.draw.pick(&[&[GATE][..], &[GATE], &[GATE, OTHER_GATE]]);
+        config.guarded = self
+            .draw
+            .chance(if self.focus == Focus::Approvals { 85 } else { 40 })
+            .then(|| gates.iter().copied().map(String::from).collect());
+        config.snapshots = self.has(Restore) && self.draw.chance(35);
+        if self.has(Records) && self.leans(&[Focus::Codecs, Focus::Logs, Focus::Shreds], 40) {
+            config.authorizer = Base::AllowAll;
+        }
+        self.wire_access(&mut config);
+        self.wire_budgets(&mut config);
+        self.wire_records(&mut config);
+        (self.first_config, self.config) = (config.clone(), config.clone());
+        self.steps.push(Step::Configure(Box::new(config)));
+    }
+
+    fn wire_access(&mut self, config: &mut Config) {
+        let relies_on_scopes = self.focus == Focus::Tenants && !config.tenant_stores;
+        if !self.has(Access)
+            || !(relies_on_scopes
+                || self.leans(&[Focus::Owners, Focus::Lineage], 97)
+                || self.leans(&[Focus::Forks, Focus::Logs, Focus::Shreds], 55))
+        {
+            return;
+        }
+        let (actions, scopes) = (
+            [Action::Resume, Action::Cancel, Action::Query],
+            [Scope::Owner, Scope::Tenant, Scope::Tenant, Scope::Any],
+        );
+        let mut policy = AccessPolicy {
+            scopes: self
+                .draw
+                .subset(40, &actions)
+                .into_iter()
+                .map(|action| (action, self.draw.pick(&scopes)))
+                .collect(),
+            unknown_owner: None,
+        };
+        policy.scopes.extend(self.draw.maybe(50, |draw| (Action::ActAsOwner, draw.pick(&scopes))));
+        policy.scopes.extend(
+            self.draw.maybe(4, |draw| (draw.pick(&[Action::Start, Action::Query]), Scope::Deny)),
+        );
+        policy.unknown_owner = self.draw.maybe(25, |_| UnknownOwner::Allow);
+        config.access = self.draw.chance(95).then_some(policy);
+        config.require_principal = relies_on_scopes || self.draw.chance(40);
+        config.owner_fallback =
+            self.draw.chance(25).then(|| self.draw.pick(&self.cast[..4]).identity);
+    }
+
+    fn wire_budgets(&mut self, config: &mut Config) {
+        if self.has(Budgets) && self.leans(&[Focus::Budgets], 98) {
+            let mut level = |limits: &[i64]| {
+                let limit = self.draw.pick(limits);
+                self.draw.chance(55).then(|| self.amounts(limit))
+            };
+            let (tenant, workflow, execution) =
+                (level(&[3, 5, 8, 12, 0]), level(&[2, 3, 5, 8]), level(&[1, 2, 3, 4, 6, 1 << 32]));
+            config.budgets = Some(Limits {
+                tenant,
+                workflow,
+                execution,
+                lag_ms: self.draw.pick(&[0, 0, 1000, 2000]),
+            });
+        }
+    }
+
+    fn wire_records(&mut self, config: &mut Config) {
+        config.crypto = self.has(Crypto)
+            && (self.leans(&[Focus::Shreds], 97) || self.leans(&[Focus::Forks], 20));
+        if !self.has(Codecs) {
+            return;
+        }
+        if self.leans(&[Focus::Codecs], 70) || self.leans(&[Focus::Forks, Focus::Migrations], 25) {
+            config.codecs =
+                (0..self.draw.pick(&[1, 1, 2])).map(|codec| self.codec(codec)).collect();
+        }
+        if self.leans(&[Focus::Codecs], 55) || self.leans(&[Focus::Children], 20) {
+            config.resolver = Some(self.resolver());
+        }
+        let is_composable = config.crypto || !config.codecs.is_empty();
+        (config.strict, config.compliance) =
+            (is_composable && self.draw.chance(25), is_composable && self.draw.chance(15));
+    }
+
+    fn codec(&mut self, codec: usize) -> BTreeMap<String, Principal> {
+        let claimed =
+            self.draw.subset(60, &self.cast.iter().cloned().enumerate().collect::<Vec<_>>());
+        claimed
+            .into_iter()
+            .map(|(index, principal)| (format!("ref-{codec}-{index}"), principal))
+            .collect()
+    }
+
+    /// It may offer a wider token than the recorded one, and anybody for a ref.
+    fn resolver(&mut self) -> Resolver {
+        let mut tokens: Vec<_> = self
+            .cast
+            .iter()
+            .filter_map(|principal| principal.delegation.clone())
+            .take(usize::from(self.draw.chance(75)))
+            .collect();
+        if self.draw.chance(20) {
+            tokens.insert(0, Claims::new("callee", ["*"], None).token(SECRETS[0]));
+        }
+        Resolver {
+            identity: self.draw.chance(85),
+            tokens,
+            for_refs: self.draw.maybe(55, |_| Identity::new("elsewhere", "intruder").into()),
+        }
+    }
+
+    /// A restart with one thing unwired or changed, or with everything as it first was.
+    pub(super) fn rewire(&mut self) {
+        let mut config = self.config.clone();
+        match self.draw.below(14) {
+            0 => config.secret = SECRETS[1].into(),
+            1 => config.delegation = false,
+            2 | 3 if !config.codecs.is_empty() => {
+                (config.codecs, config.strict, config.compliance) = (Vec::new(), false, false)
+            }
+            2 | 4 if self.has(Codecs) => {
+                config.resolver = self.draw.chance(60).then(|| self.resolver())
+            }
+            5 => config.grants.values_mut().for_each(|grants| {
+                *grants = self.draw.subset(75, &TOOLS).into_iter().map(String::from).collect()
+            }),
+            6 if self.has(Restore) => config.snapshots = true,
+            7 if self.has(Records) => {
+                return self.configure(Config {
+                    authorizer: Base::None,
+                    delegation: true,
+                    ..config
+                });
+            }
+            8 if self.has(Codecs) => {
+                let strict = self.draw.chance(50);
+                return self.configure(Config {
+                    strict,
+                    compliance: !strict,
+                    crypto: false,
+                    codecs: Vec::new(),
+                    ..config
+                });
+            }
+            _ => config = self.first_config.clone(),
+        }
+        self.config = config.clone();
+        self.configure(config);
+    }
+
+    pub(super) fn configure(&mut self, config: Config) {
+        self.steps.push(Step::Configure(Box::new(Config {
+            flows: BTreeMap::new(),
+            tenant_stores: false,
+            ..config
+        })));
+    }
+}

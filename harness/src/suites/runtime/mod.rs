@@ -1,0 +1,123 @@
+//! The `runtime` suite.
+
+mod built_in;
+mod check;
+#[cfg(feature = "cli")]
+mod faults;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
+mod generate;
+pub(crate) mod messages;
+mod requirements;
+mod simpler;
+mod step;
+pub(crate) mod subject;
+mod vectors;
+
+use built_in::Host;
+pub(crate) use generate::{Focus, focused, planted_log};
+pub(crate) use messages::{Reply, Request};
+use messages::{Step, Terms};
+pub(crate) use requirements::Capability;
+use requirements::{Capabilities, Requirement, Requirements};
+use tenter_engine::case::{Case, Vocabulary};
+use tenter_engine::draw::Draw;
+use tenter_engine::report::Entry;
+use tenter_engine::{Outcome, Protocol, Suite, Trial};
+
+use crate::names;
+use crate::registration::Registration;
+
+type Finding = tenter_engine::Finding<RuntimeSuite>;
+type Shape = tenter_engine::Shape<RuntimeSuite>;
+type Stop = tenter_engine::Stop<RuntimeSuite>;
+
+pub(super) const REGISTRATION: Registration = Registration {
+    suite: &RuntimeSuite,
+    #[cfg(feature = "cli")]
+    built_in: built_in::subject,
+    #[cfg(feature = "cli")]
+    faults: faults::faults,
+    #[cfg(feature = "fuzz")]
+    check_reply: crate::fuzzing::check_reply::<RuntimeSuite>,
+    #[cfg(test)]
+    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<RuntimeSuite>>,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RuntimeSuite;
+
+impl Vocabulary for RuntimeSuite {
+    const NAME: &str = "runtime";
+    type Step = Step;
+    type Requirement = Requirement;
+}
+
+impl Protocol for RuntimeSuite {
+    type Capability = Capability;
+    type Terms = Terms;
+    type Request = Request;
+    type Reply = Reply;
+
+    fn parse_reply(_request: &Request, body: &str) -> serde_json::Result<Reply> {
+        serde_json::from_str(body)
+    }
+
+    fn check_terms(terms: &Terms) -> Result<(), String> {
+        if *terms == Terms::default() {
+            return Ok(());
+        }
+        Err("its reply to `hello` lacks `runtimeProtocol: 1`".into())
+    }
+}
+
+impl Suite for RuntimeSuite {
+    type Clue = ();
+    /// An upper bound on the store writes that the step made, for crash sweeps.
+    type Trace = u64;
+    type Memory = ();
+
+    const NO_CRASH: Requirement = Requirement::NoCrash;
+    const PROFILES: &[&str] = requirements::PROFILES;
+    /// Sized so that a light Python adapter takes about ten seconds on two cores.
+    const DEFAULT_CASES: u64 = 6000;
+    const NAME_FIELDS: &[(&str, &str)] = &[("tenant", "t")];
+    const FREE_FIELDS: &[&str] = &["payload", "state", "metadata", "input"];
+    const VECTOR_KINDS: &[&str] = &["folds"];
+
+    fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
+        generate::case(draw, shape)
+    }
+
+    fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
+        check::run(steps, trial)
+    }
+
+    fn needs(step: &Step) -> Capabilities {
+        step.needs()
+    }
+
+    fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
+        step::validate(steps)
+    }
+
+    fn describe(step: &Step) -> Entry {
+        step.describe()
+    }
+
+    fn vectors(_kind: &str, text: &str) -> Result<Vec<(String, Case<Self>)>, String> {
+        vectors::cases(text)
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
+    }
+
+    fn variants(steps: &[Step], outcome: &Outcome<Self>) -> Vec<Vec<Step>> {
+        step::with_every_crash(steps, outcome)
+    }
+
+    fn hint(steps: &[Step]) -> Option<String> {
+        names::hint::<Self>(steps)
+    }
+}

@@ -1,0 +1,303 @@
+//! What a `runtime` step needs, whether it is well formed, and how it reads.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Value, json};
+use tenter_engine::Outcome as Run;
+use tenter_engine::report::Entry;
+use tenter_engine::text::show;
+
+use super::messages::*;
+use crate::json::MAX_INTEGER;
+use crate::loom::who;
+use crate::suites::runtime::{Capabilities, Capability};
+
+/// Bounds the executions that one start can set going.
+const MAX_DESCENDANTS: u64 = 200;
+
+/// Some events that only a runtime may write, and that a caller would gain by writing.
+pub(super) const KERNEL_EVENTS: [&str; 6] = [
+    "TIMER_FIRED",
+    "APPROVAL_GRANTED",
+    "EXECUTION_RESUMED",
+    "EXECUTION_COMPLETED",
+    "CHILD_ENDED",
+    "STEP_COMPLETED",
+];
+
+/// The kernel's events are named in capitals, and no gate is.
+pub(super) fn is_kernel_event(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+}
+
+impl Step {
+    pub fn fault_mut(&mut self) -> Option<&mut Option<Fault>> {
+        match self {
+            Self::Start(Start { fault, .. })
+            | Self::Resume(Resume { fault, .. })
+            | Self::Cancel(Call { fault, .. })
+            | Self::Query(Call { fault, .. })
+            | Self::Dispatch(Call { fault, .. })
+            | Self::Recover(Recover { fault })
+            | Self::Advance(Advance { fault, .. })
+            | Self::Fork(Fork { fault, .. }) => Some(fault),
+            _ => None,
+        }
+    }
+
+    pub fn needs(&self) -> Capabilities {
+        Request::from(self.clone()).needs()
+    }
+
+    pub fn describe(&self) -> Entry {
+        let request = Request::from(self.clone());
+        let step = json!(self);
+        let Some((op, Value::Object(body))) = step.as_object().and_then(|step| step.iter().next())
+        else {
+            return Entry::default();
+        };
+        let (mut action, mut body) = (op.clone(), body.clone());
+        if let Some(execution) = body.remove("execution") {
+            action += &format!(" {}", show(&execution));
+        }
+        if let Some(flows) = body.remove("flows") {
+            action += &format!(" flows {}", tenter_engine::text::visible(&flows.to_string()));
+        }
+        body.remove("secret");
+        // The lane says all there is to say of such a caller.
+        if request
+            .caller()
+            .is_some_and(|caller| caller.delegation.is_none() && caller.extra.is_empty())
+        {
+            body.remove("caller");
+        }
+        if !body.is_empty() {
+            action += &format!(" {}", show(&body));
+        }
+        let lane = request
+            .target()
+            .map(|(_, caller)| who(caller.map(|caller| &caller.identity)))
+            .unwrap_or_default();
+        Entry {
+            crash: request.fault().is_some_and(|fault| fault.kind.is_crash()),
+            ..Entry::new(lane, action)
+        }
+    }
+}
+
+impl Request {
+    pub fn needs(&self) -> Capabilities {
+        use Capability::*;
+        let own = match self {
+            Self::Configure(configure) => configure.config.needs(),
+            Self::Start(start) => Capabilities::default()
+                .with(Lineage, start.parent.is_some() || start.grant.is_some()),
+            Self::Resume(resume) => Capabilities::default()
+                .with(Migrations, resume.migration.is_some())
+                .with(Restore, resume.restore.is_some()),
+            Self::Cancel(_) | Self::Query(_) | Self::Recover(_) | Self::Advance(_) => {
+                Capabilities::default()
+            }
+            Self::Dispatch(_) => Capabilities::of(&[Dispatch]),
+            Self::Subscribe(_) | Self::Poll(_) => Capabilities::of(&[Subscribe]),
+            Self::Fork(_) => Capabilities::of(&[Forks]),
+            Self::Shred(_) => Capabilities::of(&[Crypto]),
+            Self::Plant(_) => Capabilities::of(&[Records]),
+            Self::PlantSnapshot(_) => Capabilities::of(&[Restore]),
+        };
+        let builds_on_records = [Codecs, Crypto, Lineage, Migrations, Restore, Dispatch, Forks]
+            .into_iter()
+            .any(|capability| own.has(capability));
+        own.with(
+            Records,
+            builds_on_records
+                || self
+                    .caller()
+                    .is_some_and(|caller| caller.delegation.is_some() || !caller.extra.is_empty()),
+        )
+        .with(StoreFailures, self.fault().is_some_and(|fault| !fault.kind.is_crash()))
+    }
+
+    /// Whether the protocol lets it be sent, to a runtime with these flows.
+    pub fn check(&self, flows: &BTreeMap<String, Vec<Instruction>>) -> Result<(), String> {
+        let workflow = match self {
+            Self::Configure(configure) => return configure.config.check(),
+            Self::Start(Start { workflow_id, .. }) | Self::Plant(Plant { workflow_id, .. }) => {
+                Some(workflow_id)
+            }
+            Self::Resume(resume) => {
+                resume.migration.as_ref().map(|migration| &migration.workflow_id)
+            }
+            _ => None,
+        };
+        if let Some(unknown) = workflow.filter(|workflow| !flows.contains_key(*workflow)) {
+            return Err(format!("no earlier step defines the flow {}", show(unknown)));
+        }
+        // Anything else would let a misspelt `tenant` pass for a member of the application's own.
+        if let Some(member) =
+            self.caller().and_then(|caller| caller.extra.keys().find(|key| !key.starts_with('x')))
+        {
+            return Err(format!(
+                "unknown field {} in `caller`; further members must begin with x",
+                show(member)
+            ));
+        }
+        match self {
+            Self::Advance(advance) if !is_time(advance.to) => {
+                Err("`to` must be a multiple of 1000".into())
+            }
+            Self::Plant(plant)
+                if !plant
+                    .tenant
+                    .iter()
+                    .chain([&plant.execution])
+                    .all(|name| crate::names::is_plain(name)) =>
+            {
+                Err("`plant` needs plain names, and no word that some layer reserves".into())
+            }
+            Self::Plant(plant) if plant.events.is_empty() => Err("`events` is empty".into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_time(time: i64) -> bool {
+    (0..MAX_INTEGER / 2).contains(&time) && time % 1000 == 0
+}
+
+impl Instruction {
+    /// A gate that is named like an event of the runtime's, or a key that spells another's id.
+    pub fn has_reserved_name(&self) -> bool {
+        match self {
+            Self::Gate(name) => is_kernel_event(name),
+            Self::Spawn(spawn) => spawn.key.contains("::") || spawn.key.contains('~'),
+            _ => false,
+        }
+    }
+}
+
+impl Config {
+    fn needs(&self) -> Capabilities {
+        use Capability::*;
+        let instructions = || self.flows.values().flatten();
+        let has_costs = instructions().any(
+            |one| matches!(one, Instruction::Effect(effect) if effect.cost != Default::default()),
+        );
+        Capabilities::default()
+            .with(Timers, instructions().any(|one| matches!(one, Instruction::Timer(_))))
+            .with(Continuations, instructions().any(|one| matches!(one, Instruction::Continue(_))))
+            .with(ReservedNames, instructions().any(Instruction::has_reserved_name))
+            .with(Budgets, self.budgets.is_some() || has_costs)
+            .with(
+                Access,
+                self.access.is_some() || self.require_principal || self.owner_fallback.is_some(),
+            )
+            .with(Records, self.authorizer != Base::Table)
+            .with(
+                Codecs,
+                !self.codecs.is_empty()
+                    || self.resolver.is_some()
+                    || self.strict
+                    || self.compliance,
+            )
+            .with(Crypto, self.crypto)
+            .with(Restore, self.snapshots)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let is_simple = |name: &String| crate::names::is_plain(name);
+        let is_well_formed = |instruction: &Instruction| match instruction {
+            Instruction::Effect(effect) => is_simple(&effect.tool_id),
+            Instruction::Gate(name) => is_simple(name) || KERNEL_EVENTS.contains(&name.as_str()),
+            Instruction::Continue(name) => is_simple(name),
+            Instruction::Timer(ms) => is_time(*ms) && *ms > 0,
+            Instruction::Spawn(spawn) => {
+                (is_simple(&spawn.key) || instruction.has_reserved_name())
+                    && spawn.exp.is_none_or(is_time)
+                    && spawn.grants.iter().flatten().all(|grant| is_simple(grant) || grant == "*")
+            }
+        };
+        if self.secret.len() < 32
+            || !self.flows.values().flatten().all(is_well_formed)
+            || !self.grants.values().flatten().all(is_simple)
+        {
+            return Err("it needs a secret of 32 bytes, plain names in flows and grants, and times that are multiples of 1000".into());
+        }
+        if let Some(member) = self
+            .codecs
+            .iter()
+            .flat_map(BTreeMap::values)
+            .flat_map(|entry| entry.extra.keys())
+            .find(|key| !key.starts_with('x'))
+        {
+            return Err(format!(
+                "unknown field {} in `codecs`; further members must begin with x",
+                show(member)
+            ));
+        }
+        self.flows.keys().try_for_each(|workflow| self.count_descendants(workflow, &mut 0))
+    }
+
+    fn count_descendants(&self, workflow: &str, count: &mut u64) -> Result<(), String> {
+        *count += 1;
+        if *count > MAX_DESCENDANTS {
+            return Err(format!(
+                "the flows spawn or continue in a cycle, or more than {MAX_DESCENDANTS} times"
+            ));
+        }
+        let flow = self
+            .flows
+            .get(workflow)
+            .ok_or_else(|| format!("nothing defines the flow {}", show(workflow)))?;
+        flow.iter().try_for_each(|instruction| match instruction {
+            Instruction::Spawn(Spawn { workflow_id, .. }) | Instruction::Continue(workflow_id) => {
+                self.count_descendants(workflow_id, count)
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+pub(super) fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
+    let (mut flows, mut subscriptions) = (BTreeMap::new(), HashSet::new());
+    for (index, step) in steps.iter().enumerate() {
+        Request::from(step.clone()).check(&flows).map_err(|cause| (index, cause))?;
+        match step {
+            Step::Configure(config) if flows.is_empty() => flows = config.flows.clone(),
+            Step::Configure(config) if !config.flows.is_empty() && config.flows != flows => {
+                return Err((index, "`flows` may not change within a case".into()));
+            }
+            Step::Subscribe(subscribe) => drop(subscriptions.insert(&subscribe.subscription)),
+            Step::Poll(poll) if !subscriptions.contains(&poll.subscription) => {
+                return Err((
+                    index,
+                    format!(
+                        "no earlier step defines the subscription {}",
+                        show(&poll.subscription)
+                    ),
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The scenario again for each of its writes, with a crash just before or after, and a recovery.
+pub(super) fn with_every_crash(steps: &[Step], run: &Run<super::RuntimeSuite>) -> Vec<Vec<Step>> {
+    let points = run
+        .steps
+        .iter()
+        .enumerate()
+        .flat_map(|(index, record)| (0..record.trace).map(move |at| (index, at)));
+    let faults = points.flat_map(|(index, at)| {
+        [FaultKind::CrashBefore, FaultKind::CrashAfter].map(|kind| (index, Fault { kind, at }))
+    });
+    let crashing = faults.filter_map(|(index, fault)| {
+        let mut variant = steps.to_vec();
+        *variant[index].fault_mut()? = Some(fault);
+        variant.insert(index + 1, Step::Recover(Recover::default()));
+        Some(variant)
+    });
+    crashing.collect()
+}

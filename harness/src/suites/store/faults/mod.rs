@@ -1,0 +1,26 @@
+//! Faulty stores: a store in memory, with a hook around each request.
+
+mod behaviour;
+mod names;
+
+use super::StoreSuite;
+use super::built_in::Backed;
+use crate::faults::{Fault, Faulty, Wraps, wrapped};
+use crate::{Capability, backends};
+
+pub(super) fn faults() -> Vec<Fault> {
+    names::faults().into_iter().chain(behaviour::faults()).collect()
+}
+
+fn store(hook: impl Wraps<StoreSuite>) -> Faulty {
+    store_with(&[], &[], hook)
+}
+
+/// It also claims `more`, and does not offer `without`.
+fn store_with(
+    more: &'static [Capability],
+    without: &'static [Capability],
+    hook: impl Wraps<StoreSuite>,
+) -> Faulty {
+    wrapped(move || Backed::new("faulty", more, backends::in_memory()), without, hook)
+}

@@ -1,0 +1,112 @@
+//! What events and snapshots hold. Each carries a marker that no other step has.
+
+use serde_json::{Map, Value, json};
+
+use super::{Builder, Theme};
+use crate::json::object;
+use crate::suites::store::step::Content;
+use crate::values;
+
+/// Types that a store might treat specially.
+const EVENT_TYPES: [&str; 6] = [
+    "EXECUTION_COMPLETED",
+    "EXECUTION_STARTED",
+    "EXECUTION_FAILED",
+    "EXECUTION_CANCELLED",
+    "PAYLOAD_SHREDDED",
+    "approved",
+];
+
+impl Builder<'_, '_, '_> {
+    pub(super) fn content(&mut self) -> Content {
+        let mut content = Content::of(self.payload());
+        if self.draw.chance(35) {
+            content.metadata = self.metadata();
+        }
+        // A payload without a marker is told apart by its time.
+        if self.draw.chance(20)
+            || !content.payload.is_string() && content.payload.get("mark").is_none()
+        {
+            content.timestamp = Some(self.time());
+        }
+        content.event_type = self.draw.maybe(10, |draw| draw.pick(&EVENT_TYPES).into());
+        content.id = self.draw.chance(5).then(|| format!("event-{}", self.marks));
+        content
+    }
+
+    pub(super) fn payload(&mut self) -> Value {
+        let mark = self.mark();
+        if !self.draw.chance(if self.theme == Theme::Values { 70 } else { 4 }) {
+            return if self.draw.chance(50) {
+                object([("mark", mark.into())])
+            } else {
+                mark.into()
+            };
+        }
+        match self.draw.below(20) {
+            0..=3 => values::empty(self.draw),
+            4..=6 => values::odd(self.draw),
+            7 if self.theme == Theme::Values => {
+                object([("mark", mark.into()), ("value", values::large(self.draw))])
+            }
+            8 => self.neighbours_names(mark).into(),
+            _ => object([("mark", mark.into()), ("value", values::odd(self.draw))]),
+        }
+    }
+
+    /// Events and copies draw on the same few keys, so that a copy's metadata meets the event's own.
+    pub(super) fn metadata(&mut self) -> Map<String, Value> {
+        let mark = self.mark();
+        let mut metadata = Map::new();
+        for _ in 0..self.draw.within(1..=2) {
+            let (key, value) = match self.draw.below(10) {
+                0..=2 => (
+                    "forkedBy",
+                    json!({ "identity": { self.draw.pick(&["actor", "tenant", "onBehalfOf"]): mark } }),
+                ),
+                3..=5 => ("forkedFrom", mark.as_str().into()),
+                6 => ("forkTags", json!([mark])),
+                7 => (
+                    self.draw.pick(&["forkedFrom", "forkedBy", "forkTags"]),
+                    values::empty(self.draw),
+                ),
+                8 if self.theme == Theme::Values => (
+                    self.draw.pick(&["forkedFrom", "a.b", "_hidden", "$ref", ""]),
+                    values::odd(self.draw),
+                ),
+                _ => ("forkSequence", self.marks.into()),
+            };
+            metadata.insert(key.into(), value);
+        }
+        metadata
+    }
+
+    /// Members that a store might route by, if it trusts the payload over the request.
+    fn neighbours_names(&mut self, mark: String) -> Map<String, Value> {
+        let (tenant, execution) = self.world.names(self.world.choose(self.draw));
+        let members = [
+            ("mark", mark),
+            (self.draw.pick(&["tenant", "tenantId", "tenant_id"]), tenant),
+            ("executionId", execution),
+        ];
+        members.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+    }
+
+    /// Out of order, repeated, zero, and past 32 bits.
+    pub(super) fn time(&mut self) -> i64 {
+        let unique = self.marks as i64;
+        self.draw.pick(&[
+            1_700_000_000_000 + unique,
+            (900 - unique).abs(),
+            5000 + unique,
+            1_700_000_900_000 - unique,
+            1000,
+            0,
+        ])
+    }
+
+    fn mark(&mut self) -> String {
+        self.marks += 1;
+        format!("m{}", self.marks)
+    }
+}

@@ -1,0 +1,135 @@
+//! The `store` suite.
+
+mod blame;
+mod built_in;
+#[cfg(feature = "cli")]
+mod faults;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
+mod generate;
+mod messages;
+mod model;
+mod requirements;
+mod run;
+mod simpler;
+mod step;
+pub(crate) mod subject;
+
+use blame::Clue;
+pub(crate) use built_in::Backed;
+pub(crate) use messages::{Reply, Request};
+pub(crate) use requirements::Capability;
+use requirements::{Capabilities, Requirement, Requirements};
+use step::Step;
+use tenter_engine::case::Vocabulary;
+use tenter_engine::draw::Draw;
+use tenter_engine::report::Entry;
+use tenter_engine::requirement::{FULL, Requirement as _};
+use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
+pub(crate) use tenter_kernel::{Event, Snapshot};
+
+use crate::names;
+use crate::registration::Registration;
+
+type Finding = tenter_engine::Finding<StoreSuite>;
+type Shape = tenter_engine::Shape<StoreSuite>;
+type Stop = tenter_engine::Stop<StoreSuite>;
+
+pub(super) const REGISTRATION: Registration = Registration {
+    suite: &StoreSuite,
+    #[cfg(feature = "cli")]
+    built_in: built_in::subject,
+    #[cfg(feature = "cli")]
+    faults: faults::faults,
+    #[cfg(feature = "fuzz")]
+    check_reply: crate::fuzzing::check_reply::<StoreSuite>,
+    #[cfg(test)]
+    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<StoreSuite>>,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StoreSuite;
+
+impl Vocabulary for StoreSuite {
+    const NAME: &str = "store";
+    type Step = Step;
+    type Requirement = Requirement;
+}
+
+impl Protocol for StoreSuite {
+    type Capability = Capability;
+    type Terms = ();
+    type Request = Request;
+    type Reply = Reply;
+
+    const NEED_A_PROCESS: &[Capability] = &[Capability::Durable, Capability::Shared];
+
+    fn parse_reply(request: &Request, body: &str) -> serde_json::Result<Reply> {
+        Reply::parse(request, body)
+    }
+}
+
+impl Suite for StoreSuite {
+    type Clue = Clue;
+    /// If the step was rightly turned down: the requirement by which it changed nothing.
+    type Trace = Option<Requirement>;
+    type Memory = ();
+
+    const NO_CRASH: Requirement = Requirement::NoCrash;
+    const PROFILES: &[&str] = requirements::PROFILES;
+    /// Sized so that a light Python adapter takes about ten seconds on two cores.
+    const DEFAULT_CASES: u64 = 14_000;
+    const NAME_FIELDS: &[(&str, &str)] =
+        &[("tenant", "t"), ("execution", "run-"), ("from", "run-"), ("to", "run-")];
+    const FREE_FIELDS: &[&str] = &["payload", "state", "metadata"];
+
+    fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
+        generate::case(draw, shape)
+    }
+
+    fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
+        run::run(steps, trial)
+    }
+
+    fn needs(step: &Step) -> Capabilities {
+        step.needs()
+    }
+
+    fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
+        step::validate(steps)
+    }
+
+    fn describe(step: &Step) -> Entry {
+        step.describe()
+    }
+
+    /// `full` leaves out only what storage inside one process cannot do.
+    fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
+        match (profile, requirement) {
+            (FULL, Requirement::Durable) => capabilities.has(Capability::Durable),
+            (FULL, Requirement::OneWinner) => capabilities.has(Capability::Shared),
+            _ => requirement.is_in(profile),
+        }
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
+    }
+
+    fn follow_ups(steps: &[Step], finding: &Finding) -> Vec<Vec<Step>> {
+        blame::follow_ups(steps, finding)
+    }
+
+    fn blame(
+        steps: &[Step],
+        finding: &Finding,
+        outcome: &Outcome<Self>,
+        rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements, Lost> {
+        blame::blame(steps, finding, outcome, rerun)
+    }
+
+    fn hint(steps: &[Step]) -> Option<String> {
+        names::hint::<Self>(steps)
+    }
+}

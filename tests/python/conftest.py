@@ -1,0 +1,52 @@
+"""What the adapter tests share. `scripts/install-tools` installs all that they need."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+HELPER = Path(__file__).resolve().parents[2] / "adapters" / "python"
+
+
+@dataclass
+class Finished:
+    """A run of the binary."""
+
+    code: int
+    output: str
+    out: Path
+
+    @property
+    def report(self):
+        return json.loads((self.out / "report.json").read_bytes())
+
+    @property
+    def violated(self):
+        return {failure["requirement"] for failure in self.report["failures"]}
+
+    @property
+    def held(self):
+        return {row["id"] for row in self.report["requirements"] if row["status"] == "held"}
+
+
+@pytest.fixture
+def importable_helper(monkeypatch):
+    """Lets the adapters that a test starts `import tenter`."""
+    monkeypatch.setenv("PYTHONPATH", str(HELPER))
+
+
+@pytest.fixture
+def run_tenter(tmp_path_factory):
+    """Runs `tenter ARGUMENTS -- ADAPTER` with an output folder of its own."""
+
+    def run(*arguments, adapter):
+        out = tmp_path_factory.mktemp("out")
+        subject = ["--", *adapter] if adapter else []
+        command = [os.environ["TENTER_BIN"], *arguments, "--out", out, *subject]
+        finished = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        return Finished(finished.returncode, finished.stdout + finished.stderr, out)
+
+    return run

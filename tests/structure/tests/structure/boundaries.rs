@@ -1,0 +1,80 @@
+//! What the engine and the checkers may know.
+
+use serde_json::Value;
+
+use crate::source::{File, files};
+
+/// Types that only hold what a request or a reply says.
+const PLAIN_DATA: &[&str] = &[
+    "AccessPolicy",
+    "Action",
+    "Amounts",
+    "Budgets",
+    "DenyRule",
+    "Event",
+    "Identity",
+    "Principal",
+    "Scope",
+    "Snapshot",
+    "UnknownOwner",
+];
+
+/// The parts of a suite that are subjects, or drive one. All its other code judges.
+const SUBJECTS: &[&str] = &["built_in", "faults", "fuzz", "subject"];
+
+fn judges(file: &File) -> bool {
+    let is_shared = ["json", "loom", "names", "values", "vectors"].map(Some);
+    match file.module.first().map(String::as_str) {
+        Some("suites") => file.module.get(2).is_some_and(|part| !SUBJECTS.contains(&part.as_str())),
+        other => is_shared.contains(&other),
+    }
+}
+
+#[test]
+fn a_checker_takes_only_plain_data_from_the_kernel() {
+    let mut checked = 0;
+    for file in files("harness") {
+        // A suite's `mod.rs` passes names on to its checker.
+        let is_head = file.module.len() == 2 && file.module[0] == "suites";
+        for path in file.paths().into_iter().filter(|_| judges(&file) || is_head) {
+            let place = format!("{} in {}", path.join("::"), file.path.display());
+            if path[0] == "tenter_kernel" {
+                let name = path.iter().find(|part| part.starts_with(char::is_uppercase));
+                assert!(name.is_some_and(|name| PLAIN_DATA.contains(&name.as_str())), "{place}");
+                checked += 1;
+            }
+            let subjects = ["built_in", "backends", "tenter_stores", "Backed", "Host", "Reference"];
+            assert!(
+                is_head || !path.iter().any(|part| subjects.contains(&part.as_str())),
+                "{place}"
+            );
+        }
+        // The one decision that a plain type can make without a trait.
+        assert!(!judges(&file) || !file.text.contains(".allows_with("), "{}", file.path.display());
+    }
+    assert!(checked > 20);
+}
+
+#[test]
+fn the_engine_names_no_suite_requirement_or_capability() {
+    let manifest = std::fs::read_to_string(crate::workspace().join("engine/Cargo.toml")).unwrap();
+    assert_eq!(manifest.matches("tenter-").count(), 1);
+
+    let listed =
+        crate::workspace().join("harness/tests/cli/snapshots/cli__pinned__requirements.snap");
+    let listed = std::fs::read_to_string(listed).unwrap();
+    let mut names = Vec::new();
+    for row in listed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        let needs = row["needs"].as_array().unwrap().iter().flat_map(|set| set.as_array().unwrap());
+        let own = needs.chain([&row["id"], &row["suite"]]);
+        names.extend(own.map(|name| name.as_str().unwrap().to_owned()));
+    }
+    assert!(names.len() > 200);
+    for file in files("engine") {
+        for name in &names {
+            let spellings = [format!("\"{name}\""), format!("`{name}`"), format!("{name} suite")];
+            let found = spellings.iter().find(|spelling| file.text.contains(*spelling));
+            assert_eq!(found, None, "in {}", file.path.display());
+        }
+    }
+}
