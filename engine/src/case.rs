@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::cause::Cause;
 use crate::requirement::Requirement;
 
 /// The version of the case format that this program writes.
@@ -44,6 +45,12 @@ pub struct Case<S: Vocabulary> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schemars", schemars(with = "String", extend("enum" = ids::<S>())))]
     pub violated: Option<S::Requirement>,
+    /// What that violation was found to need. As a known failure, it covers no other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    /// Cases that run first, in the same new process, for a failure that needs what they leave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub before: Vec<Vec<S::Step>>,
     pub steps: Vec<S::Step>,
 }
 
@@ -56,6 +63,8 @@ impl<S: Vocabulary> Case<S> {
             clauses: Vec::new(),
             checks: Vec::new(),
             violated: None,
+            causes: Vec::new(),
+            before: Vec::new(),
             steps,
         }
     }
@@ -110,7 +119,9 @@ impl Written {
 
 /// A case as people read it best: one step a line, with invisible characters escaped.
 pub fn case_text(case: &Value) -> String {
-    let members = ["version", "suite", "about", "clauses", "checks", "violated"].into_iter();
+    let members =
+        ["version", "suite", "about", "clauses", "checks", "violated", "causes", "before"]
+            .into_iter();
     let head: String =
         members.filter_map(|key| Some(format!("  \"{key}\": {},\n", case.get(key)?))).collect();
     let steps: Vec<String> =

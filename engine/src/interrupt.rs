@@ -1,14 +1,19 @@
 //! Ctrl-C, as every wait and loop sees it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 
 /// Makes every run in this process wind up and report what it has.
 pub fn interrupt() {
-    INTERRUPTED.store(true, Ordering::Relaxed);
+    INTERRUPTS.fetch_add(1, Ordering::Relaxed);
 }
 
 pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+    INTERRUPTS.load(Ordering::Relaxed) > 0
+}
+
+/// After a second Ctrl-C, no adapter is given time to clean up.
+pub(crate) fn is_insistent() -> bool {
+    INTERRUPTS.load(Ordering::Relaxed) > 1
 }

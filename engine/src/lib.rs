@@ -6,6 +6,7 @@
 #![allow(missing_docs, reason = "only `tenter` uses this API, and names are not said twice")]
 
 pub mod case;
+mod cause;
 pub mod draw;
 pub mod files;
 mod interrupt;
@@ -13,6 +14,7 @@ pub mod report;
 pub mod requirement;
 mod run;
 mod set;
+mod shell;
 pub mod subject;
 pub mod text;
 
@@ -22,7 +24,7 @@ pub use files::InputError;
 pub use interrupt::{interrupt, is_interrupted};
 pub use run::{
     AnySuite, Budget, DEFAULT_TIMEOUT, Finding, Listing, Options, Outcome, Rerun, Session, Setting,
-    Shape, StepRecord, Stop, Suite, Target, Trial, load, names_in, parse,
+    Shape, StepRecord, Stop, Suite, Target, Trial, load, names_in, parse, rename,
 };
 pub use set::Set;
 pub use subject::{Error, Lost, Open, Protocol};

@@ -32,6 +32,10 @@ impl<T: EnumSetType> Set<T> {
         Self(self.0 & other.0)
     }
 
+    pub fn difference(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+
     pub fn has(self, member: T) -> bool {
         self.0.contains(member)
     }

@@ -8,6 +8,8 @@ import { Conflict, Refused, serve, Unavailable } from "tenter";
 
 const UNIQUE_VIOLATION = "23505";
 const CHARACTER_NOT_IN_REPERTOIRE = "22021";
+/** The classes "connection exception" and "operator intervention", such as a shutdown. */
+const SERVER_GONE = /^(08|57P)/;
 
 /** @param {string} space */
 const schema = (space) => `
@@ -27,6 +29,11 @@ class RowLevelSecurity {
   capabilities = ["appendOnly", "durable", "shared"];
   pool = new pg.Pool({ connectionString: process.argv[2] });
   table = "";
+
+  constructor() {
+    // A lost connection fails its next query. Unheard, the event would end the process.
+    this.pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  }
 
   /** @param {Request<Store, "open">} request */
   async open({ space, fresh }) {
@@ -83,8 +90,11 @@ class RowLevelSecurity {
       await client.query("COMMIT");
       return rows;
     } catch (error) {
-      await client.query("ROLLBACK");
+      await client.query("ROLLBACK").catch(() => {
+        throw new Unavailable(String(error));
+      });
       if (!(error instanceof pg.DatabaseError)) throw error;
+      if (SERVER_GONE.test(error.code ?? "")) throw new Unavailable(error.message);
       if (error.code === UNIQUE_VIOLATION) throw new Conflict(error.message);
       if (error.code === CHARACTER_NOT_IN_REPERTOIRE) throw new Refused(error.message);
       throw error;

@@ -46,4 +46,6 @@ pub enum Capability {
     Audit,
     ReservedNames,
     Digests,
+    Settle,
+    BatchConflicts,
 }

@@ -69,7 +69,7 @@ impl Certify {
         self.with(|options| options.budget = Some(Budget::Cases(cases)))
     }
 
-    /// Generates cases for this long.
+    /// Runs for this long. If no case is generated in that time, the verdict is inconclusive.
     pub fn time(self, time: Duration) -> Self {
         self.with(|options| options.budget = Some(Budget::Time(time)))
     }

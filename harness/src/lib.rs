@@ -35,6 +35,7 @@ mod fuzzing;
 pub mod generate;
 mod json;
 mod loom;
+mod markers;
 mod names;
 #[cfg(test)]
 mod published;
@@ -44,6 +45,7 @@ mod report;
 mod self_check;
 mod subject_trait;
 mod suites;
+mod tenants;
 mod values;
 mod vectors;
 
@@ -56,6 +58,7 @@ pub use serde_json;
 #[cfg(feature = "tokio")]
 pub use subject_trait::OnTokio;
 pub use suites::Suite;
+pub use tenants::TenantFormat;
 pub use tenter_engine::report::{Status, Verdict};
 pub use tenter_engine::{InputError, Open};
 

@@ -20,7 +20,8 @@ the other way, from each clause to its requirements.
 
 A profile names the requirements that must be held. `isolation`, `grants` and `core` are the defaults \
 for an outside subject, and `full` for a built-in one. `full` has every requirement, but for kills \
-and races where the store does not declare `durable` and `shared`. Whatever a subject declares beyond \
+and races where the store does not declare `durable` and `shared`, and for `store.batch-atomic` \
+where it declares neither `durable` nor `batchConflicts`. Whatever a subject declares beyond \
 its profile is checked too.
 ";
 

@@ -12,6 +12,9 @@ pub(crate) struct Registration {
     /// The reference kernel, as a subject of this suite.
     #[cfg(feature = "cli")]
     pub built_in: fn(Parts) -> BuiltInSubject,
+    /// The flags that say what its subject is made of.
+    #[cfg(feature = "cli")]
+    pub part_flags: &'static [&'static str],
     #[cfg(feature = "cli")]
     pub faults: fn() -> Vec<Fault>,
     /// Takes a request line and a reply line.

@@ -29,10 +29,11 @@ impl<T> OnTokio<T> {
 macro_rules! subject_trait {
     (
         $(#[$doc:meta])* $name:ident, $async_name:ident;
+        $($(#[$term_doc:meta])* term $term:ident() -> $term_kind:ty;)*
         required { $($(#[$required_doc:meta])* fn $required:ident($($arg:ident: $kind:ty),*) -> $output:ty;)* }
         optional { $($(#[$optional_doc:meta])* fn $optional:ident($($opt_arg:ident: $opt_kind:ty),*) -> $opt_output:ty;)* }
     ) => {
-        subject_trait! { @trait [] $(#[$doc])* $name {
+        subject_trait! { @trait [] $(#[$doc])* $name [$($(#[$term_doc])* $term $term_kind;)*] {
             $($(#[$required_doc])* fn $required($($arg: $kind),*) -> $output;)*
         } { $($(#[$optional_doc])* fn $optional($($opt_arg: $opt_kind),*) -> $opt_output;)* } }
 
@@ -40,7 +41,8 @@ macro_rules! subject_trait {
         subject_trait! { @trait [async]
             #[doc = concat!("[`", stringify!($name), "`] with async methods. Wrap it in [`OnTokio`](crate::OnTokio).")]
             #[allow(async_fn_in_trait, reason = "the futures are polled on the calling thread")]
-            $async_name { $($(#[$required_doc])* fn $required($($arg: $kind),*) -> $output;)* }
+            $async_name [$($(#[$term_doc])* $term $term_kind;)*]
+            { $($(#[$required_doc])* fn $required($($arg: $kind),*) -> $output;)* }
             { $($(#[$optional_doc])* fn $optional($($opt_arg: $opt_kind),*) -> $opt_output;)* } }
 
         #[cfg(feature = "tokio")]
@@ -51,6 +53,9 @@ macro_rules! subject_trait {
             fn capabilities(&self) -> &[$crate::Capability] {
                 self.subject.capabilities()
             }
+            $(fn $term(&self) -> $term_kind {
+                self.subject.$term()
+            })*
             $(fn $required(&mut self, $($arg: $kind),*) -> Result<$output, $crate::Error> {
                 self.runtime.block_on(self.subject.$required($($arg),*))
             })*
@@ -61,6 +66,7 @@ macro_rules! subject_trait {
     };
     (
         @trait $mode:tt $(#[$doc:meta])* $name:ident
+        [$($(#[$term_doc:meta])* $term:ident $term_kind:ty;)*]
         { $($(#[$required_doc:meta])* fn $required:ident $args:tt -> $output:ty;)* }
         { $($(#[$optional_doc:meta])* fn $optional:ident $opt_args:tt -> $opt_output:ty;)* }
     ) => {
@@ -75,6 +81,9 @@ macro_rules! subject_trait {
             fn capabilities(&self) -> &[$crate::Capability] {
                 &[]
             }
+            $($(#[$term_doc])* fn $term(&self) -> $term_kind {
+                Default::default()
+            })*
             $(subject_trait! { @method $mode $(#[$required_doc])* $required $args $output; ; })*
             $(subject_trait! { @method $mode $(#[$optional_doc])* $optional $opt_args $opt_output; {
                 Err($crate::Error::internal(concat!("`", stringify!($optional), "` is declared and not implemented")))

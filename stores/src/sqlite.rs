@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior, params};
 use serde::Serialize;
@@ -12,6 +12,9 @@ use tenter_kernel::{Event, Snapshot};
 
 /// Kept in `PRAGMA user_version`.
 const FORMAT_VERSION: i64 = 1;
+
+/// As long as a connection waits for any other lock.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Names are blobs, so that they compare byte for byte, past a NUL too.
 const SCHEMA: &str = "
@@ -78,6 +81,9 @@ impl SqliteStore {
 impl EventStore for SqliteStore {
     fn append(&self, key: Key<'_>, events: &[Event]) -> Result<(), StoreError> {
         let Some(first) = events.first() else { return Ok(()) };
+        if !events.is_sorted_by(|earlier, later| earlier.sequence < later.sequence) {
+            return Err(StoreError::Conflict);
+        }
         let (tenant, execution) = blobs(key);
         // Held until the subscribers have the events, so that they get them in order.
         let mut connection = self.connection();
@@ -174,11 +180,17 @@ impl EventStore for SqliteStore {
     }
 }
 
+/// A file of a newer format is left exactly as it is.
 fn connect(path: &Path) -> rusqlite::Result<(Connection, i64)> {
     let mut connection = Connection::open(path)?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    let version = version_of(&connection)?;
+    if version > FORMAT_VERSION {
+        return Ok((connection, version));
+    }
+    switch_to_wal(&connection)?;
     let version = transact(&mut connection, |transaction| {
-        let version = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        // Another process may have set the file up in the meantime.
+        let version = version_of(transaction)?;
         if version == 0 {
             transaction.execute_batch(SCHEMA)?;
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
@@ -186,6 +198,26 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, i64)> {
         Ok(version)
     })?;
     Ok((connection, version))
+}
+
+fn version_of(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// When two connections switch at once, SQLite fails one of them without its usual wait.
+fn switch_to_wal(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            result => return result,
+        }
+    }
 }
 
 /// Takes the write lock first, so that what a transaction reads still holds when it writes.
@@ -224,5 +256,43 @@ fn store_error(error: rusqlite::Error) -> StoreError {
             | ErrorCode::ReadOnly,
         ) => StoreError::Unavailable(error.to_string()),
         _ => StoreError::Failed(error.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn simultaneous_first_opens_all_succeed() {
+        for _ in 0..150 {
+            let (folder, start) = (tempfile::tempdir().unwrap(), Barrier::new(4));
+            std::thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| {
+                        start.wait();
+                        SqliteStore::open(&folder.path().join("store.sqlite")).unwrap();
+                    });
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn a_newer_file_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.sqlite");
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 2).unwrap();
+        let before = std::fs::read(&path).unwrap();
+        assert!(SqliteStore::open(&path).unwrap_err().to_string().contains("version 2 is newer"));
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+
+    /// Before 3.51.3, two processes that write and checkpoint at once can damage a WAL database.
+    #[test]
+    fn the_bundled_sqlite_has_the_fix_for_the_wal_reset_bug() {
+        assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
     }
 }

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,3 +52,19 @@ def run_tenter(tmp_path_factory):
         return Finished(finished.returncode, finished.stdout + finished.stderr, out)
 
     return run
+
+
+@pytest.fixture
+def store(tmp_path_factory, importable_helper):
+    """The command for `class Adapter`, whose source may extend the template's `Store`."""
+
+    def write(source):
+        script = tmp_path_factory.mktemp("adapter") / "adapter.py"
+        template = (HELPER.parent / "templates" / "python" / "store.py").read_text()
+        base = template.partition("if __name__")[0]
+        imports = "import base64, hashlib, json, os, sys, time, uuid"
+        serve = "tenter.serve('store', Adapter)"
+        script.write_text("\n".join([base, imports, textwrap.dedent(source), serve]))
+        return [sys.executable, script]
+
+    return write

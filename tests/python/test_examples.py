@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,15 @@ def test_row_level_security_does_not_bind_a_superuser(run_tenter, postgres):
 def test_database_that_is_not_there_is_no_verdict(run_tenter, tmp_path):
     run = run_tenter("certify", "store", adapter=postgres_rls("app", tmp_path))
     assert run.code == 4, run.output
+
+
+def test_a_server_that_drops_its_connections_is_no_verdict(run_tenter, postgres):
+    drop = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'app'"
+    psql = ["psql", "-h", postgres, "-p", "5432", "-U", "admin", "events", "-c"]
+    with ThreadPoolExecutor() as pool:
+        adapter = postgres_rls("app", postgres)
+        running = pool.submit(run_tenter, "certify", "store", "--seed=1", adapter=adapter)
+        while not running.done():
+            subprocess.run([*psql, f"SELECT pg_sleep(0.3); {drop}"], check=True)
+    run = running.result()
+    assert (run.code, run.violated) == (4, set()), run.output

@@ -252,3 +252,60 @@ def test_binary_is_found_without_the_variable(tmp_path, monkeypatch, folder):
     (tmp_path / folder).mkdir()
     (tmp_path / folder / "tenter").symlink_to(binary)
     assert tenter.certify("store", adapter, cases=20, out=tmp_path)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("member", "right"),
+    [
+        ("def list(self): pass", "list_executions"),
+        ("def listExecutions(self): pass", "list_executions"),
+        ("def appendBatch(self): pass", "append_batch"),
+        ("def delete_execution(self): pass", "delete"),
+        ("def trunacte(self): pass", "truncate"),
+        ("capabilites = ['durable']", "capabilities"),
+        ("tenantFormat = 'uuid'", "tenant_format"),
+    ],
+)
+def test_near_miss_is_refused_with_the_right_name(member, right):
+    run = serve(f"class Adapter(Store):\n    {member}", hello())
+    assert (run.returncode, run.replies) == (1, [])
+    assert f"name it {right}" in run.stderr
+
+
+def test_own_members_and_declined_capabilities_are_left_alone():
+    source = """
+    class Adapter(Store):
+        without = ["concurrent", "list", "delete"]
+        subscriptions = subscribers = {}
+        async def read(self): pass
+        def list(self): pass
+        def delete(self): pass
+        def _truncate(self): pass
+        def settle(self, invoice): pass
+        @property
+        def snapshots(self): raise KeyError
+    """
+    assert serve(source, hello()).replies[0]["ok"]["capabilities"] == []
+
+
+@pytest.mark.parametrize("other", ["def", "async def"])
+def test_decorated_coroutines_and_async_generators_are_awaited(other):
+    source = f"""
+    def logged(method): return lambda self, tenant: method(self, tenant)
+    class Adapter(Store):
+        capabilities = ["concurrent"]
+        loops = set()
+        {other} close(self): print(len(self.loops), "loop")
+        @logged
+        async def append(self, tenant):
+            self.loops.add(asyncio.get_running_loop())
+            raise tenter.Conflict
+        async def read(self, tenant):
+            self.loops.add(asyncio.get_running_loop())
+            yield tenant
+    """
+    both = [{"op": "append", "tenant": "t"}, READ]
+    run = serve(source, *both, {"op": "concurrent", "requests": both})
+    replies = [{"error": {"kind": "conflict", "message": "Conflict"}}, {"ok": {"events": ["t"]}}]
+    assert run.replies == [*replies, {"ok": {"replies": replies}}]
+    assert run.stderr == "1 loop\n"

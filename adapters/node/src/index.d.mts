@@ -1,6 +1,7 @@
 export type Json = any;
 export type Suite = keyof Adapters;
 type Awaitable<T> = T | PromiseLike<T>;
+type Items<T> = Iterable<T> | AsyncIterable<T>;
 /** A method takes the whole request, and may be async. */
 type Method<Request, Result = unknown> = (request: Request) => Awaitable<Result>;
 
@@ -114,6 +115,10 @@ export interface Adapter {
   version?: string;
   /** The capabilities that no method reveals. */
   capabilities?: readonly string[];
+  /** Capabilities to decline, though a method implies them. */
+  without?: readonly string[];
+  /** For a store or authorizer whose tenants are not free text: `uuid` or `integer`. */
+  tenantFormat?: string;
   open?: Method<{ space: string; dir: string; fresh: boolean }>;
   close?: () => unknown;
 }
@@ -126,15 +131,15 @@ interface Log {
 export interface Store extends Adapter {
   open: NonNullable<Adapter["open"]>;
   append: Method<Log & { event: Event }>;
-  read: Method<Log & { from: number }, Iterable<Event>>;
+  read: Method<Log & { from: number }, Items<Event>>;
   appendBatch?: Method<Log & { events: Event[] }>;
-  list?: Method<{ tenant: string }, Iterable<string>>;
+  list?: Method<{ tenant: string }, Items<string>>;
   listPage?: Method<
     { tenant: string; cursor?: string; limit: number },
     { executions: Iterable<string>; nextCursor?: string | null }
   >;
   subscribe?: Method<Log & { subscription: string }>;
-  poll?: Method<{ subscription: string; atLeast: number; waitMs: number }, Iterable<Event>>;
+  poll?: Method<{ subscription: string; atLeast: number; waitMs: number }, Items<Event>>;
   unsubscribe?: Method<{ subscription: string }>;
   copyPrefix?: Method<{
     tenant: string;
@@ -147,6 +152,7 @@ export interface Store extends Adapter {
   truncate?: Method<Log & { through: number }>;
   saveSnapshot?: Method<Log & { snapshot: Snapshot }>;
   loadSnapshot?: Method<Log, Snapshot | null | undefined>;
+  settle?: Method<object>;
 }
 
 interface Grant {
@@ -200,7 +206,7 @@ export interface Runtime extends Adapter {
   recover: Method<{ fault?: Fault }>;
   advance: Method<{ to: number; fault?: Fault }>;
   subscribe?: Method<Call & { subscription: string }>;
-  poll?: Method<{ subscription: string }, Iterable<Event>>;
+  poll?: Method<{ subscription: string }, Items<Event>>;
   plant?: Method<{ tenant?: string; execution: string; workflowId: string; events: Json[] }>;
   shred?: Method<{ subject: Principal; fault?: Fault }>;
   plantSnapshot?: Method<{ tenant?: string; execution: string; variables: Record<string, Json> }>;

@@ -1,6 +1,6 @@
 // Turns requests into method calls, and results and exceptions into replies.
 
-import { capabilities } from "./capabilities.mjs";
+import { capabilities, declared } from "./capabilities.mjs";
 import { AdapterError } from "./errors.mjs";
 import { SUITES } from "./suites.mjs";
 
@@ -49,8 +49,13 @@ export class Session {
       const message = `this adapter serves the ${this.#suite} suite`;
       return { error: { kind: "refused", message } };
     }
-    const { name = this.#adapter.constructor.name, version = "0" } = this.#adapter;
-    const greeting = { protocol: 1, name, version, capabilities: this.#capabilities };
+    const greeting = {
+      protocol: 1,
+      name: declared(this.#adapter, "name"),
+      version: declared(this.#adapter, "version") ?? "0",
+      capabilities: this.#capabilities,
+      tenantFormat: declared(this.#adapter, "tenantFormat"),
+    };
     return { ok: suite === "runtime" ? { ...greeting, runtimeProtocol: 1 } : greeting };
   }
 
@@ -61,7 +66,7 @@ export class Session {
     if (!operation || !(this.#adapter[op] || operation.optional)) {
       throw new Error(`no method answers ${op}`);
     }
-    const result = await this.#adapter[op]?.(request);
+    const result = await collected(await this.#adapter[op]?.(request));
     const body = operation.wrap?.(result) ?? {};
     return this.#suite === "runtime" && op !== "open" ? { ...body, ...this.#outcome("done") } : body;
   }
@@ -80,6 +85,17 @@ export class Session {
   #outcome(outcome) {
     return { outcome, seen: this.#adapter.seen.splice(0) };
   }
+}
+
+/**
+ * An async generator's items, or any other result as it is.
+ * @param {Json} result
+ */
+async function collected(result) {
+  if (!result?.[Symbol.asyncIterator]) return result;
+  const items = [];
+  for await (const item of result) items.push(item);
+  return items;
 }
 
 /**

@@ -42,8 +42,9 @@ export const SUITES = {
       truncate: { capability: "truncate" },
       saveSnapshot: { capability: "snapshots" },
       loadSnapshot: { capability: "snapshots", wrap: value("snapshot") },
+      settle: { capability: "settle" },
     },
-    flags: ["appendOnly", "durable", "shared", "concurrent"],
+    flags: ["appendOnly", "durable", "shared", "concurrent", "batchConflicts"],
   },
   authorizer: {
     operations: {

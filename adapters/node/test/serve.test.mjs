@@ -176,3 +176,32 @@ test("a runtime's exceptions are outcomes that keep what was seen", () => {
     outcomes.map(([name, outcome]) => ({ ok: { outcome, seen: [name] } })),
   );
 });
+
+for (const [member, complaint] of [
+  ["listExecutions() {}", /name it list,/],
+  ["append_batch() {}", /name it appendBatch/],
+  ["trunacte() {}", /name it truncate/],
+  ["static list() {}", /list is static/],
+  ["capabilites = []", /name it capabilities/],
+  ["static tenant_format = 'uuid'", /name it tenantFormat/],
+]) {
+  test(`a near miss is refused: ${member}`, () => {
+    const { status, stderr } = serve(`class extends Store { ${member} }`, [hello()]);
+    assert.equal(status, 1);
+    assert.match(stderr, complaint);
+  });
+}
+
+test("static declarations count, and capabilities can be declined", () => {
+  const source = `class Mine extends Store {
+    static capabilities = ["durable"];
+    static tenantFormat = "uuid";
+    without = ["concurrent", "list"];
+    subscriptions = new Map();
+    async open() {} listExecutions() {} settle() {}
+    async *read({ tenant }) { yield tenant; }
+  }`;
+  const [{ ok: greeting }, read] = serve(source, [hello(), READ]).replies;
+  assert.deepEqual([greeting.capabilities, greeting.tenantFormat], [["durable", "settle"], "uuid"]);
+  assert.deepEqual(read.ok.events, ["t"]);
+});

@@ -5,10 +5,14 @@ import keyword
 import re
 from collections.abc import Callable
 
+from ._spelling import near_miss
 from ._suites import SUITES, Operation
 from ._types import Json, Message, Suite
 
 Handler = Callable[[Message], Json]
+
+# The attributes that go into `hello`, with other spellings that people try.
+_ATTRIBUTES = {"capabilities": ["capability"], "tenant_format": []}
 
 
 def is_async(adapter_class: type) -> bool:
@@ -22,7 +26,7 @@ def handlers(suite: Suite, adapter: object) -> dict[str, Handler]:
     found = {
         name: _bind(getattr(adapter, operation.method), operation)
         for name, operation in operations.items()
-        if callable(getattr(adapter, operation.method, None))
+        if _answers(adapter, operation)
     }
     if suite == "authorizer":
         # `configure` follows every `open` and replaces everything, so there is no need for both.
@@ -33,15 +37,15 @@ def handlers(suite: Suite, adapter: object) -> dict[str, Handler]:
 def capabilities(suite: Suite, adapter: object, present: set[str]) -> list[str]:
     """What the operations in `present` imply, and what the adapter declares."""
     definition = SUITES[suite]
+    _refuse_near_misses(suite, adapter, present)
     implied = {definition.operations[name].capability for name in present}
-    known = {operation.capability for operation in definition.operations.values()}
-    declared = set(getattr(adapter, "capabilities", ()))
-    if unknown := declared - known - set(definition.flags.split()):
-        raise TypeError(
-            f"the {suite} suite has no capability {', '.join(map(repr, sorted(unknown)))}; "
-            f"those to declare are {definition.flags.replace(' ', ', ')}"
-        )
-    claimed = implied | declared
+    if suite == "store" and is_async(type(adapter)):
+        implied.add("concurrent")
+    declared = _listed(suite, adapter, "capabilities")
+    declined = _listed(suite, adapter, "without")
+    if both := declared & declined:
+        raise TypeError(f"{min(both)} is in both `capabilities` and `without`")
+    claimed = (implied | declared) - declined
     for name, operation in definition.operations.items():
         if name not in present and operation.capability in {None, *claimed}:
             needer = f"{operation.capability} capability" if operation.capability else "suite"
@@ -49,9 +53,66 @@ def capabilities(suite: Suite, adapter: object, present: set[str]) -> list[str]:
                 f"{type(adapter).__name__} lacks the method {operation.method}, "
                 f"which the {needer} needs"
             )
-    if suite == "store" and is_async(type(adapter)):
-        claimed.add("concurrent")
     return sorted(name for name in claimed if name is not None)
+
+
+def _answers(adapter: object, operation: Operation) -> bool:
+    method = getattr(adapter, operation.method, None)
+    if not callable(method) or operation.capability in _names(adapter, "without"):
+        return False
+    if operation.fields:
+        return True
+    # A method that needs arguments, where the request has none, is the adapter's own.
+    return not any(map(_is_required, inspect.signature(method).parameters.values()))
+
+
+def _names(adapter: object, attribute: str) -> set[str]:
+    """A list of names. A method of that name is the adapter's own."""
+    names = getattr(adapter, attribute, ())
+    return set() if callable(names) and attribute == "without" else set(names)
+
+
+def _listed(suite: Suite, adapter: object, attribute: str) -> set[str]:
+    definition = SUITES[suite]
+    known = {operation.capability for operation in definition.operations.values()}
+    names = _names(adapter, attribute)
+    if unknown := names - known - set(definition.flags.split()):
+        raise TypeError(
+            f"the {suite} suite has no capability {', '.join(map(repr, sorted(unknown)))}; "
+            f"those to declare are {definition.flags.replace(' ', ', ')}"
+        )
+    return names
+
+
+def _refuse_near_misses(suite: Suite, adapter: object, present: set[str]) -> None:
+    operations = SUITES[suite].operations
+    owner = type(adapter).__name__
+    taken = {operation.method for operation in operations.values()}
+    members = [name for name in dir(adapter) if name not in taken]
+    for right, others in _ATTRIBUTES.items():
+        if not hasattr(adapter, right) and (wrong := near_miss([right, *others], members)):
+            raise TypeError(f"{owner} has {wrong}, which Tenter does not read: name it {right}")
+    methods = [name for name in members if _is_method(adapter, name)]
+    for name, operation in operations.items():
+        if name in present or operation.capability in _names(adapter, "without"):
+            continue
+        if wrong := near_miss([name, operation.method], methods):
+            way_out = f", or list {operation.capability!r} in `without`"
+            raise TypeError(
+                f"{owner} has the method {wrong}, which Tenter never calls: "
+                f"name it {operation.method}{way_out if operation.capability else ''}"
+            )
+
+
+def _is_method(adapter: object, name: str) -> bool:
+    # A static lookup runs no property, which may need `open` first.
+    member = inspect.getattr_static(adapter, name, None)
+    return callable(member) or isinstance(member, classmethod)
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    gathers = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return parameter.default is parameter.empty and not gathers
 
 
 def _bind(method: Callable[..., Json], operation: Operation) -> Handler:
@@ -65,7 +126,7 @@ def _bind(method: Callable[..., Json], operation: Operation) -> Handler:
         elif name in offered:
             wanted[name] = offered[name]
             defaults[name] = parameter.default if has_default else None
-        elif not has_default and parameter.kind is not parameter.VAR_POSITIONAL:
+        elif _is_required(parameter):
             raise TypeError(
                 f"{operation.method} has the parameter {name}, "
                 f"but its request offers only {', '.join(offered)}"

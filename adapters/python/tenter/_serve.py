@@ -1,12 +1,13 @@
 """The adapter's main loop."""
 
 import asyncio
+import contextlib
 
 from ._binding import is_async
 from ._channel import Channel
-from ._session import Session, settled
+from ._session import Session, is_pending, settled
 from ._suites import SUITES
-from ._types import Suite
+from ._types import Json, Suite
 
 
 def serve(suite: Suite, adapter_class: type) -> None:
@@ -28,10 +29,17 @@ def serve(suite: Suite, adapter_class: type) -> None:
 
 def _serve_plain(suite: Suite, adapter_class: type, channel: Channel) -> None:
     session = Session(suite, adapter_class())
-    while requests := channel.receive():
-        for request in requests:
-            channel.send(request, session.answer(request))
-    session.close()
+    # A decorated coroutine looks plain. All of them share one loop, made when the first needs it.
+    runner = asyncio.Runner()
+
+    def value(result: Json) -> Json:
+        return runner.run(settled(result)) if is_pending(result) else result
+
+    with contextlib.closing(runner):
+        while requests := channel.receive():
+            for request in requests:
+                channel.send(request, value(session.answer(request)))
+        value(session.close())
 
 
 async def _serve_async(suite: Suite, adapter_class: type, channel: Channel) -> None:
@@ -39,5 +47,5 @@ async def _serve_async(suite: Suite, adapter_class: type, channel: Channel) -> N
     # Waiting on a thread lets the adapter's background tasks run between requests.
     while requests := await asyncio.to_thread(channel.receive):
         for request in requests:
-            channel.send(request, await session.answer_async(request))
+            channel.send(request, await settled(session.answer(request)))
     await settled(session.close())

@@ -4,12 +4,18 @@ import asyncio
 import inspect
 import threading
 import traceback
+from collections.abc import AsyncIterable, Awaitable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from . import _binding
 from ._errors import AdapterError
 from ._suites import SUITES
 from ._types import Json, Message, Suite
+
+Pending = Message | Awaitable[Message]
+
+# Most results, which are told at a glance.
+_PLAIN = {type(None), bool, str, list, dict}
 
 
 class Session:
@@ -18,30 +24,22 @@ class Session:
     def __init__(self, suite: Suite, adapter: object) -> None:
         self._suite = suite
         self._adapter: Json = adapter
+        self._is_async = _binding.is_async(type(adapter))
         self._operations = SUITES[suite].operations
         self._handlers = _binding.handlers(suite, adapter)
         self._capabilities = _binding.capabilities(suite, adapter, set(self._handlers))
 
-    def answer(self, request: Message) -> Message:
-        """Answers for a class of plain methods."""
+    def answer(self, request: Message) -> Pending:
+        """Calls the method. If that leaves something to await, so does this."""
         if request["op"] == "hello":
             return self._hello(request)
         if request["op"] == "concurrent":
-            return {"ok": {"replies": self._on_threads(request["requests"])}}
+            return self._together(request["requests"])
         try:
-            return self._success(request["op"], self._call(request))
-        except Exception as error:
-            return self._failure(error)
-
-    async def answer_async(self, request: Message) -> Message:
-        """Answers for a class with `async` methods."""
-        if request["op"] == "hello":
-            return self._hello(request)
-        if request["op"] == "concurrent":
-            replies = await asyncio.gather(*map(self.answer_async, request["requests"]))
-            return {"ok": {"replies": replies}}
-        try:
-            return self._success(request["op"], await settled(self._call(request)))
+            result = self._call(request)
+            if is_pending(result):
+                return self._finish(request["op"], result)
+            return self._success(request["op"], result)
         except Exception as error:
             return self._failure(error)
 
@@ -59,6 +57,8 @@ class Session:
             "version": getattr(self._adapter, "version", "0"),
             "capabilities": self._capabilities,
         }
+        if (tenant_format := getattr(self._adapter, "tenant_format", None)) is not None:
+            greeting["tenantFormat"] = tenant_format
         return {"ok": greeting | ({"runtimeProtocol": 1} if self._suite == "runtime" else {})}
 
     def _call(self, request: Message) -> Json:
@@ -66,13 +66,25 @@ class Session:
             raise NotImplementedError(f"no method answers {request['op']}")
         return self._handlers[request["op"]](request)
 
-    def _on_threads(self, requests: list[Message]) -> list[Message]:
+    async def _finish(self, op: str, pending: Json) -> Message:
+        try:
+            return self._success(op, await settled(pending))
+        except Exception as error:
+            return self._failure(error)
+
+    def _together(self, requests: list[Message]) -> Pending:
+        if self._is_async:
+            return _gathered([self.answer(request) for request in requests])
+        replies = self._on_threads(requests)
+        return _gathered(replies) if any(map(is_pending, replies)) else {"ok": {"replies": replies}}
+
+    def _on_threads(self, requests: list[Message]) -> list[Pending]:
         if not requests:
             return []
         # Without the barrier, one request could finish before the next thread exists.
         start = threading.Barrier(len(requests))
 
-        def run(request: Message) -> Message:
+        def run(request: Message) -> Pending:
             start.wait()
             return self.answer(request)
 
@@ -98,9 +110,24 @@ class Session:
         return {"outcome": outcome, "seen": seen}
 
 
+def is_pending(result: Json) -> bool:
+    """Whether a result needs an event loop. A decorator can hide that from a method's type."""
+    if type(result) in _PLAIN:
+        return False
+    # Some results, such as Django's query sets, can be read both ways.
+    is_stream = isinstance(result, AsyncIterable) and not isinstance(result, Iterable)
+    return is_stream or inspect.isawaitable(result)
+
+
 async def settled(result: Json) -> Json:
-    """The result of a method that may be `async` or plain."""
-    return await result if inspect.isawaitable(result) else result
+    """The value of a result that may be plain, awaitable or an async generator."""
+    while is_pending(result):
+        result = await result if inspect.isawaitable(result) else [item async for item in result]
+    return result
+
+
+async def _gathered(replies: list[Pending]) -> Message:
+    return {"ok": {"replies": await asyncio.gather(*map(settled, replies))}}
 
 
 def internal(error: Exception) -> Message:

@@ -74,8 +74,9 @@ _STORE = Definition(
         "loadSnapshot": Operation(
             "load_snapshot", "tenant execution", _value("snapshot"), "snapshots"
         ),
+        "settle": Operation("settle", "", capability="settle"),
     },
-    flags="appendOnly durable shared concurrent",
+    flags="appendOnly durable shared concurrent batchConflicts",
 )
 
 _AUTHORIZER = Definition(

@@ -13,7 +13,7 @@ pub struct Failure {
     pub file: String,
     /// The command that runs the saved case again.
     pub replay: Option<String>,
-    /// False if the case did not fail again, or if there was no chance to try. It is then unshrunk.
+    /// False if no steps were found that fail in a new process. The case is then as first seen.
     pub reproduced: bool,
     /// In a replay, the case's own file.
     pub origin: Option<String>,
@@ -23,6 +23,12 @@ pub struct Failure {
     pub got: String,
     /// How the names in the case are related.
     pub hint: Option<String>,
+    /// What other violations of the requirement needed, which this case does not show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also: Option<String>,
+    /// True if the requirement has a known failure, and this is of another kind.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unlisted: bool,
     /// What `file` holds.
     pub case: Value,
 }

@@ -1,6 +1,6 @@
 //! From counts and failures to a verdict and an exit code. Nothing else decides either.
 
-use super::{Ending, Report, Status, Verdict};
+use super::{Ending, Extent, Failure, Report, Status, Verdict};
 
 /// Where several apply, the order is usage, violated, broken, inconclusive, passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +35,13 @@ impl Report {
         } else {
             Verdict::Pass
         };
+        self.caveats = self.caveats();
         self
     }
 
     pub fn exit(&self) -> Exit {
         if self.has_stale_entry()
-            || self.failures.iter().any(|failure| self.mask_of(&failure.requirement).is_none())
+            || self.failures.iter().any(|failure| self.mask_of(failure).is_none())
         {
             Exit::Violated
         } else if !self.errors.is_empty() {
@@ -52,11 +53,11 @@ impl Report {
         }
     }
 
-    /// The reason for which violations of a requirement are tolerated.
-    pub fn mask_of(&self, requirement: &str) -> Option<&str> {
+    /// The reason for which a failure is tolerated.
+    pub fn mask_of(&self, failure: &Failure) -> Option<&str> {
         let known =
-            self.known_failures.iter().find(|known| known.masks.iter().any(|id| id == requirement));
-        known.map(|known| known.reason.as_str())
+            self.known_failures.iter().find(|known| known.masks.contains(&failure.requirement));
+        known.filter(|_| !failure.unlisted).map(|known| known.reason.as_str())
     }
 
     fn has_stale_entry(&self) -> bool {
@@ -65,7 +66,9 @@ impl Report {
 
     fn is_covered(&self) -> bool {
         let mut required = self.requirements.iter().filter(|row| row.required).peekable();
+        let mut extents = self.suites.iter().filter_map(|run| run.extent);
         !self.interrupted
+            && !extents.any(Extent::is_starved)
             && match &self.replayed {
                 Some(cases) => cases.iter().any(|case| case.result != Ending::Skipped),
                 None => {
@@ -73,5 +76,12 @@ impl Report {
                         && required.all(|row| matches!(row.status, Status::Held | Status::Violated))
                 }
             }
+    }
+}
+
+impl Extent {
+    /// Whether a time limit left the search no chance.
+    pub(super) fn is_starved(self) -> bool {
+        self.timed && (self.generated == 0 || self.unfinished > 0 || self.stalled)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Report, Shard, VERSION};
+use super::{Failure, Report, Shard, VERSION};
 use crate::files::{InputError, check_version, read_text};
 
 impl Report {
@@ -93,10 +93,15 @@ impl Report {
                     || started && self.suites.len() != other.suites.len(),
             ),
             ("subject", started && suites().any(|(one, two)| one.subject != two.subject)),
+            ("command", suites().any(|(one, two)| one.replay_arguments != two.replay_arguments)),
             ("profile", suites().any(|(one, two)| one.profile != two.profile)),
             ("budget", suites().any(|(one, two)| one.budget != two.budget)),
             ("list of requirements", started && rows(self) != rows(other)),
             ("list of known failures", started && entries(self) != entries(other)),
+            (
+                "set of regressions or known failures",
+                suites().any(|(one, two)| one.saved_cases != two.saved_cases),
+            ),
         ];
         differences.into_iter().find(|(_, differs)| *differs).map(|(what, _)| what)
     }
@@ -108,11 +113,20 @@ impl Report {
         for (known, same) in self.known_failures.iter_mut().zip(&other.known_failures) {
             known.masks.retain(|id| same.masks.contains(id));
         }
+        for (run, same) in self.suites.iter_mut().zip(&other.suites) {
+            if let (Some(sum), Some(more)) = (&mut run.extent, same.extent) {
+                sum.written = sum.written.saturating_add(more.written);
+                sum.unfinished = sum.unfinished.saturating_add(more.unfinished);
+                sum.stalled |= more.stalled;
+                sum.generated = sum.generated.saturating_add(more.generated);
+            }
+        }
         self.absorb(other);
         self.failures.sort_by_key(|failure| {
-            (failure.requirement.clone(), !failure.reproduced, failure.steps)
+            (failure.requirement.clone(), !failure.unlisted, !failure.reproduced, failure.steps)
         });
-        self.failures.dedup_by(|later, earlier| later.requirement == earlier.requirement);
+        self.failures.dedup_by(|later, earlier| earlier.takes_in(later));
+        self.notes.sort();
         self.notes.dedup();
         self
     }
@@ -132,5 +146,20 @@ impl Report {
         self.errors.extend(other.errors);
         self.notes.extend(other.notes);
         self.interrupted |= other.interrupted;
+    }
+}
+
+impl Failure {
+    /// Whether it can stand for the other. If so, it gains the other's causes.
+    fn takes_in(&mut self, other: &Self) -> bool {
+        if (&self.requirement, self.unlisted) != (&other.requirement, other.unlisted) {
+            return false;
+        }
+        let more = other.case["causes"].as_array().into_iter().flatten();
+        if let Some(own) = self.case.get_mut("causes").and_then(|causes| causes.as_array_mut()) {
+            let new: Vec<_> = more.filter(|cause| !own.contains(cause)).cloned().collect();
+            own.extend(new);
+        }
+        true
     }
 }

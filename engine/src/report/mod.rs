@@ -6,6 +6,7 @@ mod formats;
 mod judge;
 mod merge;
 mod save;
+mod summary;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -38,6 +39,9 @@ pub struct Report {
     pub errors: Vec<String>,
     /// Why the run covered less than it was asked to.
     pub notes: Vec<String>,
+    /// All that limits the verdict, in the words of the other formats. The notes are among them.
+    #[serde(default)]
+    pub caveats: Vec<String>,
     /// Whether Ctrl-C ended the run.
     pub interrupted: bool,
     /// If not empty, no other requirement was judged.
@@ -83,14 +87,24 @@ pub enum Status {
     Unsupported,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SuiteRun {
     pub suite: String,
     pub subject: Hello,
     pub profile: Option<String>,
+    /// What was asked for.
     pub budget: String,
+    /// What ran. Absent in a replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extent: Option<Extent>,
+    /// Whether the subject is the reference kernel.
+    #[serde(default)]
+    pub built_in: bool,
+    /// A digest of the regressions and the known failures, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_cases: Option<String>,
     /// What follows a failure's file in the command that replays it.
     pub replay_arguments: Option<Vec<String>>,
 }
@@ -125,13 +139,34 @@ pub struct Stats {
     pub skipped: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct KnownFailure {
     pub case: String,
     pub reason: String,
     /// The requirements that it still violates. With none, the entry is stale.
     pub masks: Vec<String>,
+    /// What a violation must need to be masked. Absent if every one is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<String>,
+}
+
+/// How many cases ran to their end. Their variants are not counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Extent {
+    /// Regressions, scenarios and vectors, the skipped ones included.
+    pub written: u64,
+    /// Those of them that the run did not get through.
+    pub unfinished: u64,
+    pub generated: u64,
+    /// How many the suite generates by default.
+    pub by_default: u64,
+    /// Whether the budget was a time.
+    pub timed: bool,
+    /// Whether that time ended with a request long unanswered, which may have been a hang.
+    pub stalled: bool,
 }
 
 /// Part `index` of `count`, from 1.
@@ -179,6 +214,7 @@ impl Report {
             stats: Stats::default(),
             errors: Vec::new(),
             notes: Vec::new(),
+            caveats: Vec::new(),
             interrupted: false,
             only: Vec::new(),
             known_failures: Vec::new(),

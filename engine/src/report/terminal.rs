@@ -4,8 +4,9 @@ use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Ending, Entry, Exit, Failure, Report, Row, Status, SuiteRun, Verdict};
-use crate::text::{counted, name_of, visible};
+use super::{Ending, Entry, Failure, Report, Status, SuiteRun, Verdict};
+use crate::shell;
+use crate::text::{name_of, visible};
 
 /// Of a longer timeline only the ends are shown. The saved case has it all.
 const MAX_TIMELINE_LINES: usize = 40;
@@ -50,74 +51,6 @@ impl fmt::Display for Report {
 }
 
 impl Report {
-    /// The counts, in one line.
-    pub fn summary(&self) -> String {
-        let size = format!(
-            "{} in {}, {:.1} s",
-            counted(self.stats.steps, "step"),
-            counted(self.stats.cases, "case"),
-            self.stats.seconds
-        );
-        if let Some(cases) = &self.replayed {
-            let count = |ending| cases.iter().filter(|case| case.result == ending).count();
-            let [passed, failed, skipped] =
-                [Ending::Passed, Ending::Failed, Ending::Skipped].map(count);
-            return format!("{passed} passed, {failed} failed, {skipped} skipped; {size}");
-        }
-        let counts = [Status::Held, Status::Violated, Status::Unexercised, Status::Unsupported]
-            .into_iter()
-            .filter_map(|status| {
-                let count = self.requirements.iter().filter(|row| row.status == status).count();
-                (count > 0).then(|| format!("{count} {}", name_of(&status)))
-            });
-        format!("{}; {size}; seed {}", counts.collect::<Vec<_>>().join(", "), self.seed)
-    }
-
-    /// What limits the verdict, a sentence each.
-    pub fn caveats(&self) -> Vec<String> {
-        let mut caveats = self.notes.clone();
-        let mut add = |applies: bool, text: String| caveats.extend(applies.then_some(text));
-        let unchecked = |row: &&Row| {
-            row.required && matches!(row.status, Status::Unexercised | Status::Unsupported)
-        };
-        let missing: Vec<_> =
-            self.requirements.iter().filter(unchecked).map(|row| row.id.as_str()).collect();
-        add(self.interrupted, "The run was interrupted.".into());
-        add(
-            !missing.is_empty() && self.exit() == Exit::Inconclusive,
-            format!("Required and not checked: {}.", missing.join(", ")),
-        );
-        add(!self.only.is_empty(), format!("Only these were judged: {}.", self.only.join(", ")));
-        add(
-            self.stats.refused > 0,
-            format!(
-                "The subject refused {} with unusual names or values, as it may.",
-                counted(self.stats.refused, "request")
-            ),
-        );
-        if let Some(shard) = self.shard {
-            add(
-                true,
-                format!(
-                    "This is shard {} of {}. Only `tenter merge` can say pass.",
-                    shard.index, shard.count
-                ),
-            );
-        }
-        for known in self.known_failures.iter().filter(|known| !known.masks.is_empty()) {
-            add(
-                true,
-                format!(
-                    "The known failure {} masks every violation of {}: {}",
-                    known.case,
-                    known.masks.join(", "),
-                    known.reason
-                ),
-            );
-        }
-        caveats
-    }
-
     fn write_suite(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
         if run.subject == Default::default() {
             return self.write_skipped(out, run);
@@ -180,8 +113,7 @@ impl Report {
         let rule = row
             .map(|row| format!("{} ({})", row.rule.trim_end_matches('.'), row.source))
             .unwrap_or_default();
-        let label =
-            if self.mask_of(&failure.requirement).is_some() { "FAIL (known)" } else { "FAIL" };
+        let label = if self.mask_of(failure).is_some() { "FAIL (known)" } else { "FAIL" };
         writeln!(
             out,
             "{} {}   {}\n\n{}",
@@ -196,6 +128,16 @@ impl Report {
 impl Failure {
     /// The timeline and what to do next, indented.
     pub fn to_text(&self) -> String {
+        self.text(shell::is_fit_for_a_terminal)
+    }
+
+    /// For the files, which hold nothing but printable ASCII.
+    #[cfg(feature = "formats")]
+    pub(super) fn to_ascii(&self) -> String {
+        self.text(shell::is_printable_ascii)
+    }
+
+    fn text(&self, is_shown: fn(char) -> bool) -> String {
         let lane_width =
             self.timeline.iter().map(|entry| entry.lane.len()).max().unwrap_or(0).min(32);
         let (count, number_width) = (self.timeline.len(), self.timeline.len().to_string().len());
@@ -222,26 +164,31 @@ impl Failure {
         } else {
             writeln!(text, "     expected {expected}\n     got      {got}\n").ok();
         }
-        let unrepeated =
-            (!self.reproduced).then(|| "not reproduced: the case is as first seen".to_owned());
-        let saved = self.replay.as_ref().map(|command| format!("replay: {command}"));
-        let saved =
-            saved.or_else(|| (!self.file.is_empty()).then(|| format!("saved as {}", self.file)));
-        for line in [
-            self.origin.as_ref().map(|name| format!("from {name}")),
-            self.hint.clone(),
-            unrepeated,
-            saved,
-        ]
-        .into_iter()
-        .flatten()
-        {
-            // A path may have accents, and must survive being pasted.
+        for remark in self.remarks() {
+            // A path may have accents.
             let shown: String =
-                line.split_inclusive(char::is_alphanumeric).map(keeping_letters).collect();
+                remark.split_inclusive(char::is_alphanumeric).map(keeping_letters).collect();
             writeln!(text, "  {}", guarded(shown)).ok();
         }
+        if let Some(command) = &self.replay {
+            writeln!(text, "  replay: {}", shell::spelled(command, is_shown)).ok();
+        }
         text
+    }
+
+    fn remarks(&self) -> impl Iterator<Item = String> {
+        let unrepeated = "not reproduced: no steps were found that show it in a new process, so \
+                          the case is as first seen";
+        let is_only_saved = self.replay.is_none() && !self.file.is_empty();
+        let remarks = [
+            self.origin.as_ref().map(|name| format!("from {name}")),
+            self.unlisted.then(|| "this is not of the kind that the known failure covers".into()),
+            self.hint.clone(),
+            self.also.as_ref().map(|needs| format!("other cases fail with {needs}")),
+            (!self.reproduced).then(|| unrepeated.into()),
+            is_only_saved.then(|| format!("saved as {}", self.file)),
+        ];
+        remarks.into_iter().flatten()
     }
 }
 

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::replay::replay;
-use super::search::{Given, Search};
+use sha2::{Digest, Sha256};
+
+use super::search::Search;
+use super::tasks::Tasks;
+use super::waivers::Waivers;
 use super::{Requirements, Setting, Suite};
 use crate::case::Written;
 use crate::files::InputError;
 use crate::interrupt::is_interrupted;
-use crate::report::{Ending, KnownFailure, Report, Shard, SuiteRun};
+use crate::report::{Report, Shard, SuiteRun};
 use crate::requirement::{Capability, Requirement};
 use crate::set::Set;
 use crate::subject::Source;
@@ -42,6 +45,8 @@ pub struct Options {
     pub known_failures: Vec<(Written, String)>,
     /// What follows the file in the command that replays a failure.
     pub replay_arguments: Option<Vec<String>>,
+    /// Whether the subject ships with Tenter, so that a pass says nothing of the user's system.
+    pub built_in: bool,
     /// Told the share of the budget that is spent.
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
 }
@@ -62,6 +67,7 @@ impl Default for Options {
             scenarios: Vec::new(),
             known_failures: Vec::new(),
             replay_arguments: None,
+            built_in: false,
             progress: None,
         }
     }
@@ -70,6 +76,15 @@ impl Default for Options {
 impl Options {
     pub(super) fn budget_for<S: Suite>(&self) -> Budget {
         self.budget.unwrap_or(Budget::Cases(S::DEFAULT_CASES))
+    }
+
+    /// Stands for the user's own cases, which shards must agree on.
+    fn digest_of_saved_cases<S: Suite>(&self) -> Option<String> {
+        let known = self.known_failures.iter().map(|(written, _)| written);
+        let own = self.regressions.iter().chain(known).filter_map(Written::of::<S>);
+        let own: Vec<_> = own.collect();
+        let text = serde_json::to_vec(&own).ok().filter(|_| !own.is_empty())?;
+        Some(format!("{:x}", Sha256::digest(text)))
     }
 
     fn budget_in_words<S: Suite>(&self) -> String {
@@ -95,11 +110,12 @@ pub(super) fn profile_named<S: Suite>(name: &str) -> Result<&'static str, InputE
 pub(super) fn certify<S: Suite>(source: Source<S>, options: Options) -> Result<Report, InputError> {
     let started = Instant::now();
     let profile = options.profile.as_deref().map_or(Ok(S::PROFILES[0]), profile_named::<S>)?;
-    let only = named::<S>(&options.only);
+    let only: Requirements<S> =
+        options.only.iter().filter_map(|id| Requirement::named(id)).collect();
     let judged = if options.only.is_empty() { Set::ALL } else { only };
-    let known_failures = known_failures(&source, &options);
-    let masked = named::<S>(known_failures.iter().flat_map(|known| &known.masks));
-    let searched = Search::run(source, options.clone(), given(&options), judged, masked);
+    let tasks = Arc::new(Tasks::new(&options));
+    let waivers = Arc::new(Waivers::of(&source, &options));
+    let searched = Search::run(source, options.clone(), tasks.clone(), judged, waivers.clone());
     let capabilities = Capability::named(&searched.hello.capabilities);
     let row = |requirement| {
         let is_required = only.has(requirement) || S::requires(profile, requirement, capabilities);
@@ -112,48 +128,27 @@ pub(super) fn certify<S: Suite>(source: Source<S>, options: Options) -> Result<R
             subject: searched.hello,
             profile: Some(profile.into()),
             budget: options.budget_in_words::<S>(),
+            extent: Some(tasks.extent()),
+            built_in: options.built_in,
+            saved_cases: options.digest_of_saved_cases::<S>(),
             replay_arguments: options.replay_arguments,
         }],
         stats: searched.tally.stats(started),
         failures: searched.failures,
         errors: searched.errors,
-        notes: searched.cut_short.into_iter().collect(),
+        notes: searched.notes.into_iter().chain(unjudged::<S>(searched.passed_over)).collect(),
         only: options.only,
         shard: options.shard,
-        known_failures,
+        known_failures: waivers.entries.clone(),
         interrupted: is_interrupted(),
         ..Report::empty(options.seed)
     };
     Ok(report.judged())
 }
 
-/// Those of the ids that belong to suite `S`.
-fn named<'a, S: Suite>(ids: impl IntoIterator<Item = &'a String>) -> Requirements<S> {
-    ids.into_iter().filter_map(|id| Requirement::named(id)).collect()
-}
-
-/// The known failures, the user's regressions, and then the suite's own scenarios and vectors.
-fn given<S: Suite>(options: &Options) -> Vec<Given<S>> {
-    let known = options.known_failures.iter().rev().filter_map(|(written, _)| written.of::<S>());
-    let known = known.map(|case| Given { steps: case.steps.clone(), is_scenario: false });
-    let others = options.regressions.iter().chain(&options.scenarios).filter_map(Written::of::<S>);
-    let others = others
-        .map(|case| Given { steps: case.steps.clone(), is_scenario: case.violated.is_none() });
-    known.chain(others).collect()
-}
-
-/// Replays each known failure. It masks its requirement only while it still fails.
-fn known_failures<S: Suite>(source: &Source<S>, options: &Options) -> Vec<KnownFailure> {
-    let mut entries = Vec::new();
-    for (written, reason) in &options.known_failures {
-        let Some(case) = written.of::<S>() else { continue };
-        let replayed = replay(source.clone(), options.setting, std::slice::from_ref(written));
-        // An adapter that cannot run says nothing about the entry. The search reports why.
-        let Some(ending) = replayed.cases.first().map(|case| case.result) else { continue };
-        let violated = replayed.failures.iter().map(|failure| failure.requirement.clone());
-        let is_as_saved = |id: &String| case.violated.is_none_or(|saved| saved.id() == id);
-        let masks = violated.filter(|id| ending == Ending::Failed && is_as_saved(id)).collect();
-        entries.push(KnownFailure { case: written.name.clone(), reason: reason.clone(), masks });
-    }
-    entries
+/// A case ends at its first violation, so one that is passed over can hide one that is judged.
+fn unjudged<S: Suite>(violated: Requirements<S>) -> Option<String> {
+    let ids: Vec<_> = violated.iter().map(Requirement::id).collect();
+    let ids = Some(ids.join(", ")).filter(|ids| !ids.is_empty())?;
+    Some(format!("Some cases ended early, at violations that were not judged: {ids}."))
 }

@@ -69,6 +69,10 @@ impl<S: Suite> AnySuite for S {
         }
         S::validate(&case.steps)
             .map_err(|(index, cause)| format!("at steps.{index} (step {}): {cause}", index + 1))?;
+        for (place, steps) in case.before.iter().enumerate() {
+            S::validate(steps)
+                .map_err(|(index, cause)| format!("at before.{place}.{index}: {cause}"))?;
+        }
         Ok(Written::new(name.to_owned(), case))
     }
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{Capabilities, Outcome, Requirements, Suite};
+use super::{Capabilities, Outcome, Requirements, Steps, Suite};
 use crate::case::Case;
 use crate::report::{Entry, Failure, Row, Stats, Status};
 use crate::requirement::Requirement;
@@ -84,6 +84,7 @@ impl<S: Suite> Outcome<S> {
             note: self.steps.get(*index).map(|record| record.note.clone()).unwrap_or_default(),
             ..S::describe(&steps[*index])
         };
+        let proven_hint = finding.and_then(|finding| finding.hint.clone());
         Failure {
             requirement: requirement.id().into(),
             steps: observed.iter().map(requests).sum(),
@@ -94,9 +95,31 @@ impl<S: Suite> Outcome<S> {
             timeline: observed.iter().map(entry).collect(),
             expected: finding.map(|finding| finding.expected.clone()).unwrap_or_default(),
             got: finding.map(|finding| finding.got.clone()).unwrap_or_default(),
-            hint: if reproduced { S::hint(&saved) } else { None },
+            hint: proven_hint.or_else(|| reproduced.then(|| S::hint(&saved)).flatten()),
+            also: None,
+            unlisted: false,
             case: json!(Case::<S> { violated: Some(requirement), ..Case::new(saved) }),
         }
+    }
+
+    /// A reproduced failure, with the cases that ran `before` it in its process.
+    pub(super) fn failure_after(
+        &self,
+        before: &[Steps<S>],
+        requirement: S::Requirement,
+        steps: &[S::Step],
+    ) -> Failure {
+        let mut failure = self.failure(requirement, steps, true);
+        if before.is_empty() {
+            return failure;
+        }
+        let open = || Entry::new("", "open, as for a new case");
+        let earlier = before.iter().flat_map(|steps| steps.iter().map(S::describe).chain([open()]));
+        failure.timeline.splice(..0, earlier);
+        failure.steps += before.iter().map(Vec::len).sum::<usize>() as u64;
+        failure.hint = Some("something outlives `open`: is it a cache, a pool or a global?".into());
+        failure.case["before"] = json!(before);
+        failure
     }
 
     /// The indexes of the steps up to `last` that were not skipped.
@@ -107,7 +130,7 @@ impl<S: Suite> Outcome<S> {
 }
 
 /// Without the steps that lean on one which was left out.
-fn valid<S: Suite>(mut steps: Vec<S::Step>) -> Vec<S::Step> {
+pub(super) fn valid<S: Suite>(mut steps: Vec<S::Step>) -> Vec<S::Step> {
     while let Err((index, _)) = S::validate(&steps) {
         steps.remove(index);
     }

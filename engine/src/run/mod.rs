@@ -1,24 +1,30 @@
 //! Running, shrinking and replaying, written once for all suites.
 
+mod causes;
 mod certify;
 mod erased;
 mod evidence;
+mod explain;
+mod isolate;
 mod load;
 mod replay;
 mod search;
 mod session;
 mod shrink;
 mod suite;
+mod tasks;
 mod trial;
+mod waivers;
 mod workers;
 
 pub use certify::{Budget, Options};
 pub use erased::{AnySuite, Listing, Target};
 pub use load::{load, parse};
 pub use session::{DEFAULT_TIMEOUT, Session, Setting};
-pub use shrink::names_in;
+pub use shrink::{names_in, rename};
 pub use suite::{Rerun, Shape, Suite};
 pub use trial::{Finding, Outcome, StepRecord, Stop, Trial};
 
+type Steps<S> = Vec<<S as crate::case::Vocabulary>::Step>;
 type Requirements<S> = crate::set::Set<<S as crate::case::Vocabulary>::Requirement>;
 type Capabilities<S> = crate::set::Set<<S as crate::subject::Protocol>::Capability>;

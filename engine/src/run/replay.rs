@@ -38,9 +38,10 @@ pub(super) fn report_replay<S: Suite>(
         suites: vec![SuiteRun {
             suite: S::NAME.into(),
             subject: hello,
-            profile: None,
-            budget: "written cases".into(),
             replay_arguments: options.replay_arguments.clone(),
+            budget: "written cases".into(),
+            built_in: options.built_in,
+            ..SuiteRun::default()
         }],
         stats: tally.stats(started),
         failures,
@@ -69,7 +70,7 @@ pub(super) fn replay<S: Suite>(
         Err(Casualty::Panicked) => replay.error = Some(Casualty::PANICKED.into()),
         Err(Casualty::Stuck(task)) => {
             let (name, case) = &job.cases[task as usize];
-            replay.fail(name, &case.steps, &Outcome::stuck(&case.steps));
+            replay.fail(name, case, &Outcome::stuck(&case.steps));
         }
     }
     replay
@@ -86,7 +87,8 @@ struct Job<S: Suite> {
 impl<S: Suite> Job<S> {
     fn work(&self, post: &Post) {
         match self.replay_all(post) {
-            Ok(()) | Err(Lost::Interrupted) => {}
+            Ok(()) => {}
+            Err(_) if is_interrupted() => {}
             Err(Lost::NotServed(cause)) => {
                 for (name, _) in &self.cases {
                     lock(&self.replay).skip(name, cause.clone());
@@ -126,10 +128,13 @@ fn replay_one<S: Suite>(
         lock(replay).skip(name, format!("{} needs {}", unsupported.id(), unsupported.needs()));
         return Ok(());
     }
-    let outcome = session.narrate(&case.steps)?;
+    let outcome = match case.before.as_slice() {
+        [] => session.narrate(&case.steps)?,
+        before => session.apart(before, |session| session.narrate(&case.steps))?,
+    };
     lock(replay).tally.add(&outcome);
     if outcome.finding.is_some() {
-        lock(replay).fail(name, &case.steps, &outcome);
+        lock(replay).fail(name, case, &outcome);
         return Ok(());
     }
     let variants =
@@ -138,7 +143,7 @@ fn replay_one<S: Suite>(
         let outcome = session.narrate(&steps)?;
         lock(replay).tally.add(&outcome);
         if outcome.finding.is_some() {
-            lock(replay).fail(name, &steps, &outcome);
+            lock(replay).fail(name, &Case::new(steps), &outcome);
             return Ok(());
         }
     }
@@ -155,21 +160,20 @@ fn replay_one<S: Suite>(
 
 /// A case never passes by checking nothing.
 fn idle_reason<S: Suite>(case: &Case<S>, outcome: &Outcome<S>) -> Option<String> {
-    let witnessed = outcome.witnessed();
-    if outcome.refused == 0 && outcome.steps.last().is_some_and(|last| last.skipped) {
+    let was_refused = outcome.refused > 0;
+    if !was_refused && outcome.steps.last().is_some_and(|last| last.skipped) {
         return Some("its last step could not be sent".into());
     }
-    if outcome.refused > 0 && case.checks.is_empty() {
-        return None;
-    }
-    if let Some(unseen) = case.checks.iter().find(|requirement| !witnessed.has(**requirement)) {
-        return (outcome.refused == 0)
-            .then(|| format!("no step could have broken {}", unseen.id()));
-    }
-    let trivial = Set::from(S::NO_CRASH);
-    let is_idle =
-        case.checks.is_empty() && case.violated.is_none() && witnessed.union(trivial) == trivial;
-    is_idle.then(|| "no step could have broken any requirement".into())
+    let witnessed = outcome.witnessed();
+    let unseen = match case.checks.iter().find(|requirement| !witnessed.has(**requirement)) {
+        Some(requirement) => requirement.id(),
+        // To refuse the names of a saved failure is one way to mend it.
+        None if !case.checks.is_empty() || case.violated.is_some() => return None,
+        None if Set::from(S::NO_CRASH).covers(witnessed) => "any requirement",
+        None => return None,
+    };
+    let excuse = if was_refused { "the subject refused its steps, so " } else { "" };
+    Some(format!("{excuse}no step could have broken {unseen}"))
 }
 
 impl<S: Suite> Replay<S> {
@@ -178,11 +182,14 @@ impl<S: Suite> Replay<S> {
         self.cases.push(Replayed { name: name.into(), result: Ending::Skipped, detail });
     }
 
-    fn fail(&mut self, name: &str, steps: &[S::Step], outcome: &Outcome<S>) {
+    fn fail(&mut self, name: &str, case: &Case<S>, outcome: &Outcome<S>) {
         let violated: Vec<_> = outcome.violated().iter().collect();
-        let failure = |requirement| Failure {
-            origin: Some(name.into()),
-            ..outcome.failure(requirement, steps, true)
+        let failure = |requirement| {
+            let mut failure = outcome.failure_after(&case.before, requirement, &case.steps);
+            if case.violated == Some(requirement) && !case.causes.is_empty() {
+                failure.case["causes"] = serde_json::json!(case.causes);
+            }
+            Failure { origin: Some(name.into()), ..failure }
         };
         self.failures.extend(violated.iter().copied().map(failure));
         let detail =

@@ -6,15 +6,18 @@ use std::time::{Duration, Instant};
 use arbitrary::Unstructured;
 use tempfile::TempDir;
 
-use super::shrink::shrink;
-use super::{Capabilities, Finding, Outcome, Requirements, Shape, Stop, Suite, Trial};
+use super::shrink::{Goal, shrink};
+use super::{Capabilities, Finding, Outcome, Requirements, Shape, Steps, Stop, Suite, Trial};
 use crate::draw::Draw;
+use crate::interrupt::is_interrupted;
 use crate::report::Failure;
 use crate::requirement::Capability;
 use crate::subject::{Answer, Heartbeat, Hello, Link, Lost, Open, Source};
 
 /// A hurried wait for a reply is ten times the slowest so far, and at least this.
 const HURRIED_REPLY: Duration = Duration::from_millis(200);
+/// A reply may come this long after a time limit, so that an ordinary one is never cut off.
+const LAST_REPLY: Duration = Duration::from_secs(2);
 /// A framework checks many cases while it shrinks its bytes, so each check must be brief.
 const TIME_TO_SHRINK_ONE: Duration = Duration::from_secs(1);
 
@@ -35,7 +38,7 @@ impl Default for Setting {
 }
 
 pub struct Session<S: Suite> {
-    source: Source<S>,
+    pub(super) source: Source<S>,
     pub(super) link: Option<Box<dyn Link<S>>>,
     pub(super) hello: Hello,
     pub(super) capabilities: Capabilities<S>,
@@ -50,6 +53,12 @@ pub struct Session<S: Suite> {
     /// Once something is proven not to arrive, waiting in full for each further one teaches nothing.
     pub(super) hurried: bool,
     pub(super) narrating: bool,
+    /// After this, no further answer is waited for.
+    pub(super) deadline: Option<Instant>,
+    /// If present, each run begins in a new process, with these cases.
+    pub(super) prelude: Option<Vec<Steps<S>>>,
+    /// Whether the subject is known to forget what `open` tells it to.
+    is_known_to_forget: bool,
     /// Removed after the link has ended.
     _scratch: TempDir,
 }
@@ -60,16 +69,8 @@ impl<S: Suite> Session<S> {
         setting: Setting,
         heartbeat: Arc<Heartbeat>,
     ) -> Result<Self, Lost> {
-        let scratch = tempfile::Builder::new().prefix("tenter-").tempdir();
-        let scratch = scratch
-            .map_err(|error| Lost::Broken(format!("there is no scratch folder: {error}")))?;
         let memory = S::Memory::default();
-        let open = Open {
-            space: format!("tenter_{:012x}", fastrand::u64(..1 << 48)),
-            dir: scratch.path().to_owned(),
-            fresh: true,
-            more: S::opening(&memory),
-        };
+        let (scratch, open) = new_place::<S>(&memory)?;
         let link = source.start(setting.timeout, &heartbeat)?;
         Ok(Self {
             source,
@@ -85,6 +86,9 @@ impl<S: Suite> Session<S> {
             slowest: Duration::ZERO,
             hurried: false,
             narrating: false,
+            deadline: None,
+            prelude: None,
+            is_known_to_forget: !S::OPENS_EACH_CASE,
             _scratch: scratch,
         })
     }
@@ -94,7 +98,7 @@ impl<S: Suite> Session<S> {
         let outcome = self.examine(&steps)?;
         let Some(requirement) = outcome.violated().iter().next() else { return Ok(None) };
         let deadline = Instant::now() + TIME_TO_SHRINK_ONE;
-        Ok(Some(match shrink(self, steps.clone(), requirement, deadline)? {
+        Ok(Some(match shrink(self, steps.clone(), &Goal::new(requirement, deadline))? {
             Some((steps, outcome)) => outcome.failure(requirement, &steps, true),
             None => outcome.failure(requirement, &steps, false),
         }))
@@ -122,6 +126,10 @@ impl<S: Suite> Session<S> {
     pub(super) fn examine(&mut self, steps: &[S::Step]) -> Result<Outcome<S>, Lost> {
         let mut outcome = self.run(steps)?;
         if let Some(finding) = outcome.finding.take() {
+            // A subject that hangs would make the check wait as long again.
+            if !finding.timed {
+                self.make_sure_that_it_forgets()?;
+            }
             let violated = self.blame(&steps[..=finding.step], &finding, &outcome)?;
             outcome.finding = Some(Finding { violated, ..finding });
         }
@@ -147,6 +155,18 @@ impl<S: Suite> Session<S> {
         if finding.violated.has(S::NO_CRASH) {
             return Ok(finding.violated);
         }
+        let was_narrating = std::mem::take(&mut self.narrating);
+        let blamed = self.blame_by_experiment(observed, finding, outcome);
+        self.narrating = was_narrating;
+        blamed
+    }
+
+    fn blame_by_experiment(
+        &mut self,
+        observed: &[S::Step],
+        finding: &Finding<S>,
+        outcome: &Outcome<S>,
+    ) -> Result<Requirements<S>, Lost> {
         let blamed = S::blame(observed, finding, outcome, &mut |steps| self.still_fails(steps))?;
         if blamed == finding.violated {
             return Ok(blamed);
@@ -166,7 +186,66 @@ impl<S: Suite> Session<S> {
         Ok(has_observed.then_some(false))
     }
 
+    /// Runs once, before the first finding is believed.
+    fn make_sure_that_it_forgets(&mut self) -> Result<(), Lost> {
+        if std::mem::replace(&mut self.is_known_to_forget, true) {
+            return Ok(());
+        }
+        let mut trial = Trial::new(self, 1);
+        let probed = trial.reopen().and_then(|()| S::kept_across_open(&mut trial));
+        match probed {
+            Ok(Some(kept)) => Err(Lost::Broken(format!(
+                "the adapter keeps data across `open` with `fresh: true`: {kept} was still there. \
+                 `open` must empty its space, or one case spoils the next."
+            ))),
+            Err(Stop::Halt(lost)) => Err(lost),
+            _ => {
+                trial.finish();
+                Ok(())
+            }
+        }
+    }
+
+    /// Does something with each run in a new process, after the cases `before`.
+    pub(super) fn apart<T>(
+        &mut self,
+        before: &[Steps<S>],
+        action: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.prelude.replace(before.to_vec());
+        let result = action(self);
+        self.prelude = outer;
+        result
+    }
+
     fn run(&mut self, steps: &[S::Step]) -> Result<Outcome<S>, Lost> {
+        if let Some(before) = self.prelude.clone() {
+            self.renew()?;
+            for steps in &before {
+                self.run_here(steps)?;
+            }
+        }
+        self.run_here(steps)
+    }
+
+    /// Ends the subject, and gives the next one a space and a folder of its own.
+    fn renew(&mut self) -> Result<(), Lost> {
+        if self.has_opened {
+            self.leave();
+            (self._scratch, self.open) = new_place::<S>(&self.memory)?;
+            self.has_opened = false;
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self) {
+        self.link = None;
+        if let Some(clean_up) = self.setting.clean_up {
+            clean_up(&self.open.space);
+        }
+    }
+
+    fn run_here(&mut self, steps: &[S::Step]) -> Result<Outcome<S>, Lost> {
         let opened = self.begin_case()?;
         let mut trial = Trial::new(self, steps.len());
         let ending = match opened {
@@ -174,6 +253,8 @@ impl<S: Suite> Session<S> {
             Err(lost) => Err(trial.stop_for(0, lost)),
         };
         match ending {
+            // A part of the subject that was cut off may look like any kind of trouble.
+            Err(_) if is_interrupted() => return Err(Lost::Interrupted),
             Err(Stop::Halt(lost)) => return Err(lost),
             Err(Stop::Violation(finding)) => trial.outcome.finding = Some(*finding),
             Err(Stop::Refused) | Ok(()) => {}
@@ -182,7 +263,7 @@ impl<S: Suite> Session<S> {
     }
 
     /// The outer error is a failure to start. The inner one belongs to the case.
-    fn begin_case(&mut self) -> Result<Result<(), Lost>, Lost> {
+    pub(super) fn begin_case(&mut self) -> Result<Result<(), Lost>, Lost> {
         let is_shared = !S::OPENS_EACH_CASE && self.has_opened;
         let mut link = match self.link.take() {
             Some(link) if is_shared => {
@@ -205,7 +286,13 @@ impl<S: Suite> Session<S> {
     pub(super) fn receive(&mut self, request: &S::Request) -> Result<Answer<S>, Lost> {
         let timeout = self.setting.timeout.map(|timeout| self.patience(timeout, HURRIED_REPLY));
         let started = self.hurried.then(Instant::now);
-        let answer = self.on_link(|link| link.receive(request, timeout))?;
+        let left =
+            self.deadline.map(|end| end.saturating_duration_since(Instant::now()) + LAST_REPLY);
+        let left = left.filter(|left| timeout.is_none_or(|timeout| *left < timeout));
+        let answer = match self.on_link(|link| link.receive(request, left.or(timeout))) {
+            Err(Lost::Hung(_)) if left.is_some() => Err(Lost::Overdue),
+            received => received,
+        }?;
         if let Some(started) = started {
             self.slowest = self.slowest.max(started.elapsed());
         }
@@ -217,13 +304,18 @@ impl<S: Suite> Session<S> {
         &mut self,
         action: impl FnOnce(&mut dyn Link<S>) -> Result<T, Lost>,
     ) -> Result<T, Lost> {
+        let is_out_of_time = self.is_out_of_time();
         let link = self.link.as_mut().ok_or_else(|| Lost::Died("it was lost earlier".into()))?;
-        let result = action(link.as_mut());
-        if result.is_err() {
-            link.kill();
+        let result = if is_out_of_time { Err(Lost::OutOfTime) } else { action(link.as_mut()) };
+        if let Err(lost) = &result {
+            link.abandon(lost);
             self.link = None;
         }
         result
+    }
+
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
     }
 
     pub(super) fn patience(&self, full: Duration, least: Duration) -> Duration {
@@ -233,9 +325,19 @@ impl<S: Suite> Session<S> {
 
 impl<S: Suite> Drop for Session<S> {
     fn drop(&mut self) {
-        self.link = None;
-        if let Some(clean_up) = self.setting.clean_up {
-            clean_up(&self.open.space);
-        }
+        self.leave();
     }
+}
+
+fn new_place<S: Suite>(memory: &S::Memory) -> Result<(TempDir, Open), Lost> {
+    let scratch = tempfile::Builder::new().prefix("tenter-").tempdir();
+    let scratch =
+        scratch.map_err(|error| Lost::Broken(format!("there is no scratch folder: {error}")))?;
+    let open = Open {
+        space: format!("tenter_{:012x}", fastrand::u64(..1 << 48)),
+        dir: scratch.path().to_owned(),
+        fresh: true,
+        more: S::opening(memory),
+    };
+    Ok((scratch, open))
 }

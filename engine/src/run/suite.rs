@@ -102,6 +102,18 @@ pub trait Suite:
         Vec::new()
     }
 
+    /// Labels for what is unusual about a step, beyond its names, its values and the capabilities
+    /// that it needs. Failures that need different ones are of different kinds.
+    fn labels(_step: &Self::Step) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether the subject still shows, after [`Trial::reopen`], something that it was given
+    /// before: what that is. Such an adapter makes every verdict void.
+    fn kept_across_open(_trial: &mut Trial<'_, Self>) -> Result<Option<String>, Stop<Self>> {
+        Ok(None)
+    }
+
     /// What a shrunk case suggests about the faulty line.
     fn hint(_steps: &[Self::Step]) -> Option<String> {
         None

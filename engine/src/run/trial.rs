@@ -19,6 +19,8 @@ pub struct Finding<S: Suite> {
     /// Whether it rests on something not arriving in time.
     pub timed: bool,
     pub clue: Option<Box<S::Clue>>,
+    /// What an experiment showed about it, in place of [`Suite::hint`].
+    pub hint: Option<String>,
 }
 
 impl<S: Suite> Finding<S> {
@@ -35,6 +37,7 @@ impl<S: Suite> Finding<S> {
             got: got.into(),
             timed: false,
             clue: None,
+            hint: None,
         }
     }
 }
@@ -119,6 +122,20 @@ impl<'a, S: Suite> Trial<'a, S> {
 
     pub fn memory(&mut self) -> &mut S::Memory {
         &mut self.session.memory
+    }
+
+    /// Whether this run is for a report, where a finding is worth a slow experiment.
+    pub fn is_narrated(&self) -> bool {
+        self.session.narrating
+    }
+
+    pub fn is_on_a_process(&self) -> bool {
+        self.session.source.is_a_process()
+    }
+
+    /// Sends `open` again, as for a new case. Nothing may be in flight.
+    pub fn reopen(&mut self) -> Result<(), Stop<S>> {
+        self.session.begin_case().flatten().map_err(|lost| self.stop_for(self.step, lost))
     }
 
     /// Sends without waiting.
@@ -218,6 +235,11 @@ impl<'a, S: Suite> Trial<'a, S> {
     /// One more process on the same data.
     pub fn attach(&mut self) -> Result<Box<dyn Link<S>>, Stop<S>> {
         self.session.attach().map_err(Stop::Halt)
+    }
+
+    /// For a long step that waits on other links than the session's own.
+    pub fn check_the_time(&self) -> Result<(), Stop<S>> {
+        if self.session.is_out_of_time() { Err(Stop::Halt(Lost::OutOfTime)) } else { Ok(()) }
     }
 
     pub fn timeout(&self) -> Option<Duration> {

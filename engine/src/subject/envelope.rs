@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Error;
 use crate::text::excerpt;
@@ -20,6 +20,20 @@ struct Failure {
     kind: Value,
     #[serde(default)]
     message: Value,
+    #[serde(flatten)]
+    more: Map<String, Value>,
+}
+
+impl Failure {
+    /// All that it says, since any of it may give data away.
+    fn text(self) -> String {
+        let message = match self.message {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        if self.more.is_empty() { message } else { format!("{message} {}", Value::from(self.more)) }
+    }
 }
 
 impl Envelope<'_> {
@@ -30,10 +44,10 @@ impl Envelope<'_> {
     ) -> serde_json::Result<Result<T, Error>> {
         match (self.ok, self.error) {
             (Some(body), None) if body.get().starts_with('{') => parse(body.get()).map(Ok),
-            (None, Some(Failure { kind, message })) => serde_json::from_value(
-                json!({ "kind": kind, "message": message.as_str().unwrap_or_default() }),
-            )
-            .map(Err),
+            (None, Some(failure)) => {
+                let kind = failure.kind.clone();
+                serde_json::from_value(json!({ "kind": kind, "message": failure.text() })).map(Err)
+            }
             _ => Err(serde::de::Error::custom(
                 "it needs an object at `ok` or at `error`, and not at both",
             )),

@@ -138,6 +138,17 @@ pub enum Lost {
     Broken(String),
     /// The user pressed Ctrl-C.
     Interrupted,
+    /// The run's time limit has passed.
+    OutOfTime,
+    /// It passed during a long wait, which may have been a hang.
+    Overdue,
+}
+
+impl Lost {
+    /// Whether Tenter stopped waiting, through no fault of the subject's.
+    pub fn is_called_off(&self) -> bool {
+        matches!(self, Self::Interrupted | Self::OutOfTime | Self::Overdue)
+    }
 }
 
 impl std::fmt::Display for Lost {
@@ -148,6 +159,7 @@ impl std::fmt::Display for Lost {
             }
             Self::Hung(timeout) => write!(formatter, "no reply within {timeout:?}"),
             Self::Interrupted => formatter.write_str("interrupted"),
+            Self::OutOfTime | Self::Overdue => formatter.write_str("the time limit passed"),
         }
     }
 }
@@ -175,6 +187,13 @@ pub trait Link<P: Protocol> {
     fn flush(&mut self) {}
     /// Ends the subject with no chance to clean up. What it had already answered can be received.
     fn kill(&mut self) {}
+    /// Before a link is dropped for want of an answer. A subject that did nothing wrong still gets
+    /// the end of its input, and time to clean up.
+    fn abandon(&mut self, lost: &Lost) {
+        if !lost.is_called_off() {
+            self.kill();
+        }
+    }
 }
 
 type Make<P> = dyn Fn() -> Result<Box<dyn Handler<P>>, Lost> + Send + Sync;
@@ -186,6 +205,10 @@ pub enum Source<P: Protocol> {
 }
 
 impl<P: Protocol> Source<P> {
+    pub fn is_a_process(&self) -> bool {
+        matches!(self, Self::Command(_))
+    }
+
     pub fn in_process<H: Handler<P> + 'static>(
         make: impl Fn() -> H + Send + Sync + 'static,
     ) -> Self {

@@ -12,6 +12,7 @@ pub struct Part<P: Protocol> {
     command: Vec<String>,
     timeout: Option<Duration>,
     pub hello: Hello,
+    pub terms: P::Terms,
     pub capabilities: Set<P::Capability>,
     /// `None` from its loss to the next case.
     adapter: Mutex<Option<Adapter<P>>>,
@@ -25,6 +26,7 @@ impl<P: Protocol> Part<P> {
             command: command.to_vec(),
             timeout,
             hello: adapter.hello().clone(),
+            terms: adapter.terms().clone(),
             capabilities: Capability::named(&adapter.hello().capabilities),
             adapter: Mutex::new(Some(adapter)),
         })
@@ -44,7 +46,8 @@ impl<P: Protocol> Part<P> {
         let mut adapter =
             slot.take().ok_or(Error::internal("the adapter was lost earlier in this case"))?;
         adapter.send(request);
-        let answer = adapter.receive(request, self.timeout).inspect_err(|_| adapter.kill())?;
+        let answer =
+            adapter.receive(request, self.timeout).inspect_err(|lost| adapter.abandon(lost))?;
         *slot = Some(adapter);
         answer
     }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Lost;
 use super::lines::{Lines, MAX_LINE_BYTES, TooLong};
-use crate::interrupt::is_interrupted;
+use crate::interrupt::{is_insistent, is_interrupted};
 use crate::text::visible;
 
 /// How much of the adapter's log an error shows. A traceback fits.
@@ -19,8 +19,10 @@ const LOG_TAIL_BYTES: usize = 2000;
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 /// Waking a sleeping core costs more than a quick adapter takes to answer.
 const EAGER_WAIT: Duration = Duration::from_micros(200);
-/// How long an adapter may take to clean up after the end of its input.
+/// How long an adapter may take to clean up after its last reply.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
+/// How long it may go on answering what was sent before the end of its input.
+const MAX_EXIT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Process {
     /// Leads the process group, and kills it when Tenter's end of its input closes. That happens
@@ -179,8 +181,14 @@ impl Process {
     fn await_exit(&mut self) {
         self.stdin = None;
         let started = Instant::now();
-        while !self.has_exited() && started.elapsed() < EXIT_GRACE && !is_interrupted() {
-            self.pump(&TICK);
+        let mut last_output = started;
+        while !self.has_exited() && !is_insistent() {
+            if last_output.elapsed() > EXIT_GRACE || started.elapsed() > MAX_EXIT_WAIT {
+                return;
+            }
+            if self.pump(&TICK) {
+                last_output = Instant::now();
+            }
             self.incoming.discard_unread();
             std::thread::sleep(Duration::from_micros(200));
         }

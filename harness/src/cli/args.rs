@@ -135,7 +135,7 @@ pub(super) struct CertifyArgs {
     /// How many cases to generate for each suite
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub cases: Option<u64>,
-    /// How long to generate cases for each suite, such as 10s or 5m
+    /// How long each suite may run, such as 10s or 5m
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     pub time: Option<Duration>,
     /// How many subjects run side by side [default: one for each core]
@@ -156,7 +156,7 @@ pub(super) struct CertifyArgs {
     /// Run one part of a seed's cases, for `tenter merge` to join
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     pub shard: Option<Shard>,
-    /// Saved cases to run first [default: tenter-regressions, if there is one]
+    /// Saved cases to run first [default: tenter-regressions, and those in the settings]
     #[arg(long, value_name = "PATH")]
     pub regressions: Vec<PathBuf>,
     /// Saved cases that are known to fail, each with a reason

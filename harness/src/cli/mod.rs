@@ -5,15 +5,18 @@ mod doctor;
 mod faults;
 mod init;
 mod matrix;
+mod out;
 mod requirements;
 mod run;
+mod saved;
 mod serve;
 mod settings;
+mod subject;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use args::{Cli, Command};
+use args::{Cli, Command, Language};
 use clap::{CommandFactory, Parser};
 use tenter_engine::report::{Exit, Report};
 
@@ -21,11 +24,16 @@ use crate::InputError;
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
-    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    match Cli::try_parse().map(|cli| dispatch(cli.command)) {
+        Ok(Ok(exit)) => return ExitCode::from(exit as u8),
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(wrong) => drop(wrong.print()),
+        Ok(Err(error)) => eprintln!("error: {error}"),
+    }
+    if let Err(error) = out::withdraw_reports(&std::env::args_os().collect::<Vec<_>>()) {
         eprintln!("error: {error}");
-        Exit::Usage
-    });
-    ExitCode::from(exit as u8)
+    }
+    ExitCode::from(Exit::Usage as u8)
 }
 
 fn dispatch(command: Command) -> Result<Exit, InputError> {
@@ -36,6 +44,9 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
         Command::Serve { suite, subject, fault } => serve::run(suite, subject, fault.as_deref()),
         Command::Requirements { format } => print(&requirements::render(format)),
         Command::Faults(arguments) => faults::run(&arguments),
+        Command::Init { language: Language::Python | Language::Node, from: Some(_), .. } => {
+            Err(InputError::new("--from has no effect without --language rust"))
+        }
         Command::Init { suite, language, dir, from } => {
             print(&init::write(suite, language, &dir, from)?)
         }

@@ -7,6 +7,9 @@ use crate::{Certify, InputError, Suite};
 
 pub(super) fn run(suite: Suite, storage: BuiltIn, fault: Option<&str>) -> Result<Exit, InputError> {
     let registration = suite.registration();
+    if storage != BuiltIn::Memory && !registration.part_flags.contains(&"--subject") {
+        return Err(super::subject::no_effect("--subject", &[suite]));
+    }
     let subject = match fault {
         Some(name) => {
             let fault = (registration.faults)().into_iter().find(|fault| fault.label.name == name);

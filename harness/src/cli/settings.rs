@@ -47,6 +47,14 @@ impl Settings {
     }
 }
 
+/// The `out` of a file that may be wrong in any other line.
+pub(super) fn out_of(named: Option<&Path>) -> Option<PathBuf> {
+    let path = named.unwrap_or(Path::new(DEFAULT_FILE));
+    let text = read_text(path).ok()?;
+    let out = text.lines().find_map(|line| toml::from_str::<Settings>(line).ok()?.out)?;
+    Some(path.with_file_name(out))
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct KnownFailures {

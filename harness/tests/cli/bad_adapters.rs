@@ -133,3 +133,28 @@ fn no_descendant_outlives_an_interrupt_or_a_kill() {
         }
     }
 }
+
+#[test]
+fn an_interrupt_lets_the_adapter_close() {
+    let script = "tee requests | tenter serve store; touch closed";
+    for subject in ["store -- sh a.sh", "runtime --store-command 'sh a.sh'"] {
+        let folder = Folder::new();
+        let line = format!("certify --jobs 1 --cases 100000000 {subject}");
+        let mut child =
+            folder.write("a.sh", script).command(&line).stdout(Stdio::null()).spawn().unwrap();
+        let sent = || std::fs::metadata(folder.path("requests")).ok();
+        eventually(|| sent().filter(|file| file.len() > 10_000));
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(3), "{subject}");
+        assert!(folder.path("closed").exists(), "{subject}");
+    }
+}
+
+#[test]
+fn a_time_limit_covers_the_scenarios_of_a_slow_runtime() {
+    let slow =
+        r#"while read -r line; do sleep 0.2; printf '%s\n' "$line"; done | tenter serve runtime"#;
+    let run =
+        Folder::new().write("a.sh", slow).run("certify runtime --time 1s -- sh a.sh").exits(3);
+    assert!(run.report["suites"][0]["extent"]["unfinished"].as_u64().unwrap() > 0);
+}

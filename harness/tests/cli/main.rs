@@ -10,6 +10,8 @@ mod faults;
 mod formats;
 mod pinned;
 mod replay;
+mod stale;
+mod subjects;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -39,6 +39,9 @@ impl MemoryStore {
 impl EventStore for MemoryStore {
     fn append(&self, key: Key<'_>, events: &[Event]) -> Result<(), StoreError> {
         let Some(first) = events.first() else { return Ok(()) };
+        if !events.is_sorted_by(|earlier, later| earlier.sequence < later.sequence) {
+            return Err(StoreError::Conflict);
+        }
         let mut tenants = lock(&self.tenants);
         let log =
             tenants.entry(key.tenant.into()).or_default().entry(key.execution.into()).or_default();

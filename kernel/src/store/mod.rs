@@ -47,7 +47,8 @@ pub enum StoreError {
 /// Append-only logs, kept apart by tenant.
 pub trait EventStore: Send + Sync {
     /// Appends events with ascending sequences, all or none. Every sequence up to a log's last
-    /// is taken, and gives [`StoreError::Conflict`].
+    /// is taken, as is that of an earlier event in the batch, and gives
+    /// [`StoreError::Conflict`].
     fn append(&self, key: Key<'_>, events: &[Event]) -> Result<(), StoreError>;
 
     /// The events from a sequence on, ascending.

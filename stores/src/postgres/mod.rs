@@ -95,8 +95,11 @@ impl EventStore for PostgresStore {
         let (Some(first), Some(last)) = (sequences.first(), sequences.last()) else {
             return Ok(());
         };
-        if !sequences.is_sorted_by(|earlier, later| earlier < later) {
+        if !sequences.is_sorted() {
             return Err(StoreError::Refused("the sequences of a batch must ascend".into()));
+        }
+        if !sequences.is_sorted_by(|earlier, later| earlier < later) {
+            return Err(StoreError::Conflict);
         }
         let bodies: Vec<Vec<u8>> = events.iter().map(to_json).collect::<Result<_, _>>()?;
         let channel = self.schema.channel(key);

@@ -40,8 +40,9 @@ fn suite(report: &Report, run: &SuiteRun) -> TestSuite {
 
 fn requirement(report: &Report, row: &Row) -> TestCaseStatus {
     let failures = report.failures.iter().filter(|failure| failure.requirement == row.id);
-    let steps: String = failures.map(Failure::to_text).collect();
-    match (row.status, report.mask_of(&row.id)) {
+    let steps: String = failures.clone().map(Failure::to_ascii).collect();
+    let masks: Option<Vec<&str>> = failures.map(|failure| report.mask_of(failure)).collect();
+    match (row.status, masks.and_then(|masks| masks.first().copied())) {
         (Status::Held, _) => TestCaseStatus::success(),
         (Status::Violated, None) => told(failed(), &row.rule, &steps),
         (Status::Violated, Some(reason)) => {
@@ -57,7 +58,7 @@ fn replay(report: &Report, cases: &[Replayed]) -> TestSuite {
     report.suites.iter().for_each(|run| describe(&mut suite, run));
     suite.add_test_cases(cases.iter().map(|case| {
         let is_own = |failure: &&Failure| failure.origin.as_ref() == Some(&case.name);
-        let steps: String = report.failures.iter().filter(is_own).map(Failure::to_text).collect();
+        let steps: String = report.failures.iter().filter(is_own).map(Failure::to_ascii).collect();
         let status = match case.result {
             Ending::Passed => TestCaseStatus::success(),
             Ending::Failed => told(failed(), &case.detail, &steps),

@@ -5,19 +5,24 @@ mod junit;
 mod page;
 
 use std::error::Error;
+use std::fs;
 use std::path::Path;
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use page::Page;
+use serde_json::Value;
 
 use super::Report;
-use crate::files::{InputError, staged};
+use crate::files::{InputError, read_text, staged};
+
+const NAMES: [&str; 4] = ["junit.xml", "report.md", "report.html", "report.json"];
 
 impl Report {
     /// `report.json` comes last, so that whatever it names is already there.
     pub fn write(&mut self, out: &Path) -> Result<(), InputError> {
         self.save_failures(out, "failures")?;
-        for (name, text) in self.files().map_err(|error| InputError::at(out, error))? {
+        let texts = self.files().map_err(|error| InputError::at(out, error))?;
+        for (name, text) in NAMES.into_iter().zip(texts) {
             let path = out.join(name);
             staged(out, &format!("{}\n", text.trim_end()))
                 .and_then(|file| Ok(file.persist(&path)?))
@@ -26,15 +31,55 @@ impl Report {
         Ok(())
     }
 
-    fn files(&self) -> Result<[(&'static str, String); 4], Box<dyn Error>> {
+    /// Removes the reports of an earlier run, so that none can pass for this one's.
+    pub fn withdraw(out: &Path) -> Result<(), InputError> {
+        let text = read_text(&out.join("report.json")).unwrap_or_default();
+        let has_own_report =
+            serde_json::from_str::<Value>(&text).is_ok_and(|json| json["tenter"].is_string());
+        for path in NAMES.map(|name| out.join(name)) {
+            // In a folder of the user's, a file of the same name may be theirs.
+            if path.is_file() && (has_own_report || is_own_page(&path)) {
+                let emptied = |_| fs::write(&path, "");
+                fs::remove_file(&path).or_else(emptied).map_err(|error| {
+                    InputError::at(
+                        &path,
+                        format_args!("an earlier run's report cannot be removed: {error}"),
+                    )
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails now where [`Report::write`] would fail after a long run.
+    pub fn check_writable(out: &Path) -> Result<(), InputError> {
+        let failures = out.join("failures");
+        let folders = [Some(out), failures.symlink_metadata().is_ok().then_some(&failures)];
+        for folder in folders.into_iter().flatten() {
+            staged(folder, "x").map_err(|error| InputError::at(folder, error))?;
+        }
+        match NAMES.map(|name| out.join(name)).iter().find(|path| path.is_dir()) {
+            Some(path) => Err(InputError::at(path, "it is a folder, where a report must go")),
+            None => Ok(()),
+        }
+    }
+
+    fn files(&self) -> Result<[String; 4], Box<dyn Error>> {
         let page = Page::of(self);
         Ok([
-            ("junit.xml", junit::of(self).to_string()?),
-            ("report.md", markdown().render_str(include_str!("report.md"), &page)?),
-            ("report.html", html()?.render_str(include_str!("report.html"), &page)?),
-            ("report.json", serde_json::to_string_pretty(self)?),
+            junit::of(self).to_string()?,
+            markdown().render_str(include_str!("report.md"), &page)?,
+            html()?.render_str(include_str!("report.html"), &page)?,
+            serde_json::to_string_pretty(self)?,
         ])
     }
+}
+
+fn is_own_page(path: &Path) -> bool {
+    let text = read_text(path).unwrap_or_default();
+    ["## Tenter", "<title>Tenter: ", "<testsuites name=\"tenter\""]
+        .iter()
+        .any(|mark| text.contains(mark))
 }
 
 /// The formatter sees every value that a template prints, so a template cannot forget to escape.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::case::case_text;
-use crate::report::{Exit, Failure, Report, Row, Status, Verdict};
+use crate::report::{Exit, Failure, Report, Row, Status, SuiteRun, Verdict};
+use crate::shell;
 use crate::text::counted;
 
 #[derive(Serialize)]
@@ -15,6 +16,8 @@ pub(super) struct Page<'a> {
     exit: u8,
     headline: String,
     summary: String,
+    /// For each suite.
+    ran: Vec<String>,
     caveats: Vec<String>,
     gaps: Vec<Gap<'a>>,
     stories: Vec<Story<'a>>,
@@ -39,6 +42,7 @@ struct Story<'a> {
     /// The lane of each step, from 1. The set-up and the machine have none.
     columns: Vec<Option<usize>>,
     text: String,
+    replay: Option<String>,
     saved: String,
 }
 
@@ -61,6 +65,7 @@ impl<'a> Page<'a> {
             exit: report.exit() as u8,
             headline: headline(report),
             summary: report.summary(),
+            ran: report.suites.iter().map(SuiteRun::ran).collect(),
             caveats: report.caveats(),
             gaps: gaps(rows),
             stories: report.failures.iter().map(|failure| Story::of(report, failure)).collect(),
@@ -85,10 +90,14 @@ impl<'a> Story<'a> {
         Self {
             failure,
             row: report.requirements.iter().find(|row| row.id == failure.requirement),
-            mask: report.mask_of(&failure.requirement),
+            mask: report.mask_of(failure),
             lanes,
             columns,
-            text: failure.to_text(),
+            text: failure.to_ascii(),
+            replay: failure
+                .replay
+                .as_ref()
+                .map(|line| shell::spelled(line, shell::is_printable_ascii)),
             saved: case_text(&failure.case),
         }
     }

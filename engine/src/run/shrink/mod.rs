@@ -9,12 +9,13 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
-pub use names::collect as names_in;
+pub use names::{collect as names_in, rename_all as rename};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Outcome, Session, Suite};
+use super::{Outcome, Session, Suite, causes};
 use crate::case::Vocabulary;
+use crate::cause::Cause;
 use crate::interrupt::is_interrupted;
 use crate::subject::Lost;
 
@@ -27,41 +28,67 @@ const TRIES_TO_REPRODUCE: usize = 3;
 
 type Shrunk<S> = (Vec<<S as Vocabulary>::Step>, Outcome<S>);
 
+/// What a smaller case must still do.
+pub(super) struct Goal<'a, S: Suite> {
+    pub requirement: S::Requirement,
+    pub deadline: Instant,
+    /// It must not slip into a failure of a kind that is already known.
+    pub avoided: &'a [Cause],
+}
+
+impl<S: Suite> Goal<'_, S> {
+    pub fn new(requirement: S::Requirement, deadline: Instant) -> Self {
+        Self { requirement, deadline, avoided: &[] }
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        is_interrupted() || Instant::now() > self.deadline
+    }
+
+    /// The outcome, if the steps violate the requirement. `None` too once the run is called off.
+    pub fn met_by(
+        &self,
+        session: &mut Session<S>,
+        steps: &[S::Step],
+    ) -> Result<Option<Outcome<S>>, Lost> {
+        match session.examine(steps) {
+            Ok(outcome) => Ok(outcome.violated().has(self.requirement).then_some(outcome)),
+            Err(lost) if lost.is_called_off() => Ok(None),
+            Err(lost) => Err(lost),
+        }
+    }
+}
+
 /// The best case found by the deadline, with a last run of it; `None` if it does not fail again.
 pub(super) fn shrink<S: Suite>(
     session: &mut Session<S>,
     steps: Vec<S::Step>,
-    requirement: S::Requirement,
-    deadline: Instant,
+    goal: &Goal<'_, S>,
 ) -> Result<Option<Shrunk<S>>, Lost> {
+    let requirement = goal.requirement;
     let Some(outcome) = reproduce(requirement, || session.examine(&steps))? else {
         return Ok(None);
     };
-    let mut shrinker = Shrinker {
-        session,
-        requirement,
-        deadline,
-        best: steps,
-        outcome,
-        tried: HashSet::new(),
-        hasher: RandomState::new(),
-    };
+    let (tried, hasher) = (HashSet::new(), RandomState::new());
+    let mut shrinker = Shrinker { session, goal, best: steps, outcome, tried, hasher };
     shrinker.run()?;
     let Shrinker { session, best, outcome, .. } = shrinker;
-    let last =
-        if is_interrupted() { None } else { reproduce(requirement, || session.narrate(&best))? };
+    let last = reproduce(requirement, || session.narrate(&best))?;
     // A hurried wait may have shrunk its way to a case that is merely slow.
     Ok(last.or((!outcome.is_late()).then_some(outcome)).map(|outcome| (best, outcome)))
 }
 
-fn reproduce<S: Suite>(
+/// The first of a few runs that violates the requirement.
+pub(super) fn reproduce<S: Suite>(
     requirement: S::Requirement,
     mut run: impl FnMut() -> Result<Outcome<S>, Lost>,
 ) -> Result<Option<Outcome<S>>, Lost> {
     for _ in 0..TRIES_TO_REPRODUCE {
-        let outcome = run()?;
-        if outcome.violated().has(requirement) {
-            return Ok(Some(outcome));
+        match run() {
+            Ok(outcome) if outcome.violated().has(requirement) => return Ok(Some(outcome)),
+            Err(lost) if !lost.is_called_off() => return Err(lost),
+            Ok(_) => {}
+            Err(_) => break,
         }
     }
     Ok(None)
@@ -69,8 +96,7 @@ fn reproduce<S: Suite>(
 
 struct Shrinker<'a, S: Suite> {
     session: &'a mut Session<S>,
-    requirement: S::Requirement,
-    deadline: Instant,
+    goal: &'a Goal<'a, S>,
     best: Vec<S::Step>,
     outcome: Outcome<S>,
     /// Values are rewritten in both directions, so this is also what ends the search.
@@ -88,7 +114,7 @@ impl<S: Suite> Shrinker<'_, S> {
             self.restructure()?;
             self.rewrite(|steps| values::simpler(steps, S::FREE_FIELDS))?;
             self.rewrite(|steps| names::simpler(steps, S::NAME_FIELDS))?;
-            if self.best == before || self.is_out_of_time() {
+            if self.best == before || self.goal.is_out_of_time() {
                 return self.drop_unused();
             }
         }
@@ -105,7 +131,7 @@ impl<S: Suite> Shrinker<'_, S> {
         let mut size = self.best.len() / 2;
         while size > 0 {
             let mut start = 0;
-            while start < self.best.len() && !self.is_out_of_time() {
+            while start < self.best.len() && !self.goal.is_out_of_time() {
                 if self.attempt(self.without(|index| (start..start + size).contains(&index)))? {
                     self.drop_unused()?;
                 } else {
@@ -143,7 +169,7 @@ impl<S: Suite> Shrinker<'_, S> {
     /// Tries rewrites of the steps' JSON, and lists them afresh after each one that still fails.
     fn rewrite(&mut self, rewrites: impl Fn(&Value) -> Vec<values::Rewrite>) -> Result<(), Lost> {
         let mut resume_at = 0;
-        'listed: while !self.is_out_of_time() {
+        'listed: while !self.goal.is_out_of_time() {
             let steps = json!(self.best);
             for (position, rewrite) in rewrites(&steps).into_iter().enumerate().skip(resume_at) {
                 let mut candidate = steps.clone();
@@ -156,7 +182,7 @@ impl<S: Suite> Shrinker<'_, S> {
                     resume_at = position.saturating_sub(values::REWRITES_PER_PLACE);
                     continue 'listed;
                 }
-                if self.is_out_of_time() {
+                if self.goal.is_out_of_time() {
                     break;
                 }
             }
@@ -175,24 +201,15 @@ impl<S: Suite> Shrinker<'_, S> {
     }
 
     fn attempt(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
-        if self.is_out_of_time() { Ok(false) } else { self.adopt_if_failing(candidate) }
+        if self.goal.is_out_of_time() { Ok(false) } else { self.adopt_if_failing(candidate) }
     }
 
     fn adopt_if_failing(&mut self, candidate: Vec<S::Step>) -> Result<bool, Lost> {
-        if candidate.is_empty() {
+        if candidate.is_empty() || causes::any_in::<S>(self.goal.avoided, &candidate) {
             return Ok(false);
         }
-        match self.session.examine(&candidate) {
-            Ok(outcome) if outcome.violated().has(self.requirement) => {
-                (self.best, self.outcome) = (candidate, outcome);
-                Ok(true)
-            }
-            Ok(_) | Err(Lost::Interrupted) => Ok(false),
-            Err(lost) => Err(lost),
-        }
-    }
-
-    fn is_out_of_time(&self) -> bool {
-        is_interrupted() || Instant::now() > self.deadline
+        let Some(outcome) = self.goal.met_by(self.session, &candidate)? else { return Ok(false) };
+        (self.best, self.outcome) = (candidate, outcome);
+        Ok(true)
     }
 }

@@ -89,6 +89,11 @@ fn without(name: &str, cut: &str) -> String {
     if name.len() > 8 && name != cut { name.replacen(cut, "", 1) } else { name.to_owned() }
 }
 
+/// Changes each name under these fields. `change` also gets the stem of the field's simplest names.
+pub fn rename_all(steps: &mut Value, fields: Fields, mut change: impl FnMut(&str, &str) -> String) {
+    rename(steps, fields, None, &mut |(_, stem), name| change(stem, name));
+}
+
 fn everywhere(fields: Fields, change: impl Fn(&str) -> String + 'static) -> Rewrite {
     Box::new(move |steps| rename(steps, fields, None, &mut |_, name| change(name)))
 }

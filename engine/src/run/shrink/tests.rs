@@ -100,7 +100,9 @@ fn shrunk(fault: Fault, steps: Vec<Step>) -> Option<Vec<Step>> {
     let source = Source::in_process(move || Subject(fault, Vec::new()));
     let mut session = Session::start(source, Setting::default(), Default::default()).unwrap();
     let deadline = Instant::now() + Duration::from_secs(3600);
-    shrink(&mut session, steps, Requirement::Wanted, deadline).unwrap().map(|(steps, _)| steps)
+    shrink(&mut session, steps, &Goal::new(Requirement::Wanted, deadline))
+        .unwrap()
+        .map(|(steps, _)| steps)
 }
 
 fn step(name: &str, number: i64) -> Step {

@@ -45,6 +45,8 @@ pub(super) const REGISTRATION: Registration = Registration {
     #[cfg(feature = "cli")]
     built_in: built_in::subject,
     #[cfg(feature = "cli")]
+    part_flags: &["--authorizer-command"],
+    #[cfg(feature = "cli")]
     faults: faults::faults,
     #[cfg(feature = "fuzz")]
     check_reply: crate::fuzzing::check_reply::<AuthorizerSuite>,
@@ -65,7 +67,7 @@ impl Vocabulary for AuthorizerSuite {
 
 impl Protocol for AuthorizerSuite {
     type Capability = Capability;
-    type Terms = ();
+    type Terms = crate::tenants::Terms;
     type Request = Request;
     type Reply = Reply;
 
@@ -103,7 +105,8 @@ impl Suite for AuthorizerSuite {
     }
 
     fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
-        run::run(steps, trial)
+        let sent: Option<Vec<Step>> = trial.terms().applied(steps);
+        run::run(sent.as_deref().unwrap_or(steps), trial)
     }
 
     fn needs(step: &Step) -> Capabilities {
@@ -133,6 +136,14 @@ impl Suite for AuthorizerSuite {
         rerun: &mut Rerun<'_, Self>,
     ) -> Result<Requirements, Lost> {
         blame::blame(steps, finding, rerun)
+    }
+
+    fn labels(step: &Step) -> Vec<String> {
+        let token = step.token_use();
+        let literal =
+            token.and_then(|token| token.literal.as_ref()).map(|_| "a made-up token".into());
+        let alterations = token.into_iter().flat_map(|token| &token.alter);
+        alterations.filter_map(forge::Alteration::label).chain(literal).collect()
     }
 
     fn hint(steps: &[Step]) -> Option<String> {

@@ -22,12 +22,13 @@ struct Runner<'a, 'b, 's> {
     trial: &'a mut Trial<'b, AuthorizerSuite>,
     /// As of the last answer.
     configuration: Option<&'s Configuration>,
+    /// The one before that, which a stale verdict would follow.
+    replaced: Option<&'s Configuration>,
     /// As of the last request.
     secret: Option<&'s str>,
     tokens: Tokens,
     /// The steps in flight, each with the token that it presents.
     pending: VecDeque<(&'s Step, Option<Presented>)>,
-    verdicts: u64,
 }
 
 pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, AuthorizerSuite>) -> Result<(), Stop> {
@@ -38,7 +39,7 @@ pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, AuthorizerSuite>) -> Res
         secret: None,
         tokens,
         pending: VecDeque::new(),
-        verdicts: 0,
+        replaced: None,
     };
     for (index, step) in steps.iter().enumerate() {
         runner.trial.step = index;
@@ -184,7 +185,7 @@ impl<'s> Runner<'_, '_, 's> {
         answer: &Result<Reply, Error>,
     ) -> Result<Requirements, (Requirements, String)> {
         if let (Step::Configure(configuration), Ok(_)) = (step, answer) {
-            self.configuration = Some(configuration);
+            self.replaced = self.configuration.replace(configuration);
             return Ok(Requirements::NONE);
         }
         let unanswered =
@@ -217,10 +218,15 @@ impl<'s> Runner<'_, '_, 's> {
                     identity: identity.as_ref(),
                     now: *now,
                 };
-                self.judge_verdict(effects::verdict(configuration, &asked, token), reply)
+                self.judge_verdict(configuration, reply, |under| {
+                    effects::verdict(under, &asked, token)
+                })
             }
-            (Step::AuthorizeLifecycle(request), reply) => self
-                .judge_verdict(lifecycle::verdict(configuration.access.as_ref(), request), reply),
+            (Step::AuthorizeLifecycle(request), reply) => {
+                self.judge_verdict(configuration, reply, |under| {
+                    lifecycle::verdict(under.access.as_ref(), request)
+                })
+            }
             (Step::ToRef { principal }, reply) => {
                 let got = if let Some(Reply::Ref { reference }) = reply {
                     reference.as_deref()
@@ -242,15 +248,19 @@ impl<'s> Runner<'_, '_, 's> {
     }
 
     fn judge_verdict(
-        &mut self,
-        verdict: Verdict,
+        &self,
+        configuration: &Configuration,
         reply: Option<&Reply>,
+        verdict_under: impl Fn(&Configuration) -> Verdict,
     ) -> Result<Requirements, (Requirements, String)> {
-        self.verdicts += 1;
-        match (verdict, reply == Some(&Reply::Verdict { allowed: true })) {
+        let stale = self.replaced.map(&verdict_under);
+        match (verdict_under(configuration), reply == Some(&Reply::Verdict { allowed: true })) {
             (Verdict::Either, _) => Ok(Requirements::NONE),
-            (Verdict::Allow(shown), true) | (Verdict::Deny(shown), false) => {
-                Ok(shown.with(Fresh, self.verdicts > 1))
+            (Verdict::Allow(shown), true) => {
+                Ok(shown.with(Fresh, matches!(stale, Some(Verdict::Deny(_)))))
+            }
+            (Verdict::Deny(shown), false) => {
+                Ok(shown.with(Fresh, matches!(stale, Some(Verdict::Allow(_)))))
             }
             (Verdict::Allow(violated), false) => Err((violated, "allowed".into())),
             (Verdict::Deny(violated), true) => Err((violated, "denied".into())),

@@ -9,10 +9,13 @@ use tenter_engine::{Error, Target};
 use super::{AuthorizerSuite, Claims, Configuration, Effect, Lifecycle, Principal, Reply, Request};
 use crate::Open;
 use crate::subject_trait::subject_trait;
+use crate::tenants::Terms;
 
 subject_trait! {
     /// The `authorizer` protocol as a trait. Implement the optional methods whose capabilities you declare.
     Authorizer, AsyncAuthorizer;
+    /// The only form of tenant that it can hold, if there is one.
+    term tenant_format() -> Option<crate::TenantFormat>;
     required {
         /// Replaces the whole configuration. Every case begins with it.
         fn configure(configuration: &Configuration) -> ();
@@ -50,6 +53,10 @@ impl<T: Authorizer> Handler<AuthorizerSuite> for Hosted<T> {
     fn hello(&self) -> Hello {
         let (name, version) = self.0.name();
         Hello::new(name, version, self.0.capabilities())
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { tenant_format: self.0.tenant_format() }
     }
 
     fn open(&mut self, _open: &Open) -> Result<(), Error> {

@@ -16,11 +16,14 @@ use crate::json::is_default;
 pub(crate) struct Terms {
     /// The version of this suite's messages.
     runtime_protocol: Option<u32>,
+    /// Only read in order to be refused.
+    #[serde(skip_serializing)]
+    pub tenant_format: Option<String>,
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { runtime_protocol: Some(1) }
+        Self { runtime_protocol: Some(1), tenant_format: None }
     }
 }
 

@@ -8,6 +8,7 @@ mod faults;
 pub(crate) mod fuzz;
 mod generate;
 pub(crate) mod messages;
+mod probe;
 mod requirements;
 mod simpler;
 mod step;
@@ -37,6 +38,8 @@ pub(super) const REGISTRATION: Registration = Registration {
     #[cfg(feature = "cli")]
     built_in: built_in::subject,
     #[cfg(feature = "cli")]
+    part_flags: &["--subject", "--store-command", "--authorizer-command"],
+    #[cfg(feature = "cli")]
     faults: faults::faults,
     #[cfg(feature = "fuzz")]
     check_reply: crate::fuzzing::check_reply::<RuntimeSuite>,
@@ -64,6 +67,9 @@ impl Protocol for RuntimeSuite {
     }
 
     fn check_terms(terms: &Terms) -> Result<(), String> {
+        if terms.tenant_format.is_some() {
+            return Err("only stores and authorizers may declare a `tenantFormat`".into());
+        }
         if *terms == Terms::default() {
             return Ok(());
         }
@@ -115,6 +121,14 @@ impl Suite for RuntimeSuite {
 
     fn variants(steps: &[Step], outcome: &Outcome<Self>) -> Vec<Vec<Step>> {
         step::with_every_crash(steps, outcome)
+    }
+
+    fn labels(step: &Step) -> Vec<String> {
+        step.labels()
+    }
+
+    fn kept_across_open(trial: &mut Trial<'_, Self>) -> Result<Option<String>, Stop> {
+        probe::kept_across_open(trial)
     }
 
     fn hint(steps: &[Step]) -> Option<String> {

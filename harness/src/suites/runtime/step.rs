@@ -49,6 +49,26 @@ impl Step {
         Request::from(self.clone()).needs()
     }
 
+    /// See [`tenter_engine::Suite::labels`].
+    pub fn labels(&self) -> Vec<String> {
+        let request = Request::from(self.clone());
+        let crash = request.fault().filter(|fault| fault.kind.is_crash()).map(|_| "crash".into());
+        let own = match self {
+            Self::Cancel(_) => Some("cancel".into()),
+            Self::Resume(Resume { answer: Some(answer), .. }) => match &answer.credential {
+                _ if is_kernel_event(&answer.event) => Some("kernel event".into()),
+                None => Some("no credential".into()),
+                Some(credential) if credential.verdict == Claimed::Verified => None,
+                Some(credential) => Some(format!(
+                    "credential {}",
+                    tenter_engine::text::name_of(&credential.verdict)
+                )),
+            },
+            _ => None,
+        };
+        crash.into_iter().chain(own).collect()
+    }
+
     pub fn describe(&self) -> Entry {
         let request = Request::from(self.clone());
         let step = json!(self);

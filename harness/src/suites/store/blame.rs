@@ -39,7 +39,9 @@ pub(super) fn blame(
     let mut lab =
         Lab { case: ran.map(|(step, record)| (step.clone(), record.trace)).collect(), rerun };
     let crossing = match symptom {
-        ReadIsolated | SubscribeIsolated => Some(finding.violated),
+        ReadIsolated | SubscribeIsolated | ListIsolated | SnapshotIsolated => {
+            Some(finding.violated)
+        }
         _ => across_tenants(&mut lab, symptom, clue)?,
     };
     if let Some(violated) = crossing {
@@ -163,6 +165,7 @@ fn across_tenants(
     }
     Ok(lab.is_cured_by(|case| without(&is_other, case))?.then_some(
         match (symptom, clue.surplus) {
+            (ReadsBack, true) => ReadIsolated,
             (ListComplete, true) => ListIsolated,
             (SubscribeComplete, true) => SubscribeIsolated,
             (SnapshotLatest, _) => SnapshotIsolated,
@@ -206,13 +209,14 @@ fn edit(case: &[Marked], change: impl Fn(&Step) -> Option<Step>) -> Vec<Marked> 
         Step::Concurrent(steps) => Step::Concurrent(
             steps.iter().filter_map(&change).filter(Step::is_single_request).collect(),
         ),
-        Step::Kill { during, after_microseconds } => Step::Kill {
+        Step::Kill { during, after_microseconds, midway } => Step::Kill {
             during: during
                 .as_deref()
                 .and_then(&change)
                 .filter(Step::is_single_request)
                 .map(Box::new),
             after_microseconds: *after_microseconds,
+            midway: *midway,
         },
         other => other.clone(),
     };

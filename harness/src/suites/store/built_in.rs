@@ -40,8 +40,18 @@ struct Live {
 impl Backed {
     /// `more` names what the storage can do beyond the operations that every kernel store has.
     pub fn new(name: &str, more: &[Capability], backend: Backend) -> Self {
-        let operations =
-            [AppendOnly, Batch, List, Paging, Subscribe, Copy, Delete, Truncate, Snapshots];
+        let operations = [
+            AppendOnly,
+            Batch,
+            List,
+            Paging,
+            Subscribe,
+            Copy,
+            Delete,
+            Truncate,
+            Snapshots,
+            BatchConflicts,
+        ];
         Self { hello: Hello::built_in(name, &[&operations, more].concat()), backend, live: None }
     }
 }
@@ -118,6 +128,7 @@ impl Live {
                     snapshot: store.load_snapshot(Key { tenant, execution })?,
                 });
             }
+            Request::Settle {} => {}
             Request::Concurrent { requests } => {
                 return Ok(Reply::Concurrent { replies: self.at_once(requests) });
             }

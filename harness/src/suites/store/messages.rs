@@ -76,6 +76,7 @@ pub(crate) enum Request {
     Concurrent {
         requests: Vec<Request>,
     },
+    Settle {},
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -100,6 +101,20 @@ pub(crate) enum Reply {
     /// The reply has the right shape, but what it holds is no event or snapshot. That is damaged
     /// data, which is the store's fault and not the adapter's.
     Damaged(Value),
+    /// A reply as an adapter wrote it, with any members that the protocol does not know.
+    #[serde(serialize_with = "without_the_text")]
+    Written {
+        reply: Box<Reply>,
+        text: String,
+    },
+}
+
+fn without_the_text<S: serde::Serializer>(
+    reply: &Reply,
+    _: &str,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    reply.serialize(out)
 }
 
 #[derive(Deserialize)]
@@ -129,6 +144,19 @@ impl Reply {
     pub const DONE: Self = Self::Done {};
 
     pub fn parse(request: &Request, body: &str) -> serde_json::Result<Self> {
+        Ok(match Self::parse_known(request, body)? {
+            reply @ Self::Concurrent { .. } => reply,
+            reply if body == "{}" => reply,
+            reply => Self::Written { reply: Box::new(reply), text: body.to_owned() },
+        })
+    }
+
+    /// Without the text that it was read from.
+    pub fn bare(self) -> Self {
+        if let Self::Written { reply, .. } = self { *reply } else { self }
+    }
+
+    fn parse_known(request: &Request, body: &str) -> serde_json::Result<Self> {
         Ok(match request {
             Request::Read { .. } | Request::Poll { .. } => match serde_json::from_str(body) {
                 Ok(Events { events }) => Self::Events { events },

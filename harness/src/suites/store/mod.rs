@@ -7,6 +7,7 @@ mod faults;
 #[cfg(feature = "fuzz")]
 pub(crate) mod fuzz;
 mod generate;
+mod limits;
 mod messages;
 mod model;
 mod requirements;
@@ -40,6 +41,8 @@ pub(super) const REGISTRATION: Registration = Registration {
     #[cfg(feature = "cli")]
     built_in: built_in::subject,
     #[cfg(feature = "cli")]
+    part_flags: &["--subject", "--store-command"],
+    #[cfg(feature = "cli")]
     faults: faults::faults,
     #[cfg(feature = "fuzz")]
     check_reply: crate::fuzzing::check_reply::<StoreSuite>,
@@ -58,7 +61,7 @@ impl Vocabulary for StoreSuite {
 
 impl Protocol for StoreSuite {
     type Capability = Capability;
-    type Terms = ();
+    type Terms = crate::tenants::Terms;
     type Request = Request;
     type Reply = Reply;
 
@@ -73,7 +76,7 @@ impl Suite for StoreSuite {
     type Clue = Clue;
     /// If the step was rightly turned down: the requirement by which it changed nothing.
     type Trace = Option<Requirement>;
-    type Memory = ();
+    type Memory = run::Memory;
 
     const NO_CRASH: Requirement = Requirement::NoCrash;
     const PROFILES: &[&str] = requirements::PROFILES;
@@ -82,6 +85,8 @@ impl Suite for StoreSuite {
     const NAME_FIELDS: &[(&str, &str)] =
         &[("tenant", "t"), ("execution", "run-"), ("from", "run-"), ("to", "run-")];
     const FREE_FIELDS: &[&str] = &["payload", "state", "metadata"];
+    /// The runner decides, once it has searched the error's text.
+    const INTERNAL_IS_A_CRASH: bool = false;
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         generate::case(draw, shape)
@@ -96,18 +101,22 @@ impl Suite for StoreSuite {
     }
 
     fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
-        step::validate(steps)
+        step::validate(steps).and_then(|()| limits::check(steps))
     }
 
     fn describe(step: &Step) -> Entry {
         step.describe()
     }
 
-    /// `full` leaves out only what storage inside one process cannot do.
+    /// `full` leaves out only what storage inside one process cannot do, or cannot be made to show.
     fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
         match (profile, requirement) {
             (FULL, Requirement::Durable) => capabilities.has(Capability::Durable),
             (FULL, Requirement::OneWinner) => capabilities.has(Capability::Shared),
+            (FULL, Requirement::BatchAtomic) if capabilities.has(Capability::Batch) => {
+                capabilities.has(Capability::Durable)
+                    || capabilities.has(Capability::BatchConflicts)
+            }
             _ => requirement.is_in(profile),
         }
     }
@@ -127,6 +136,14 @@ impl Suite for StoreSuite {
         rerun: &mut Rerun<'_, Self>,
     ) -> Result<Requirements, Lost> {
         blame::blame(steps, finding, outcome, rerun)
+    }
+
+    fn labels(step: &Step) -> Vec<String> {
+        step.labels()
+    }
+
+    fn kept_across_open(trial: &mut Trial<'_, Self>) -> Result<Option<String>, Stop> {
+        run::kept_across_open(trial)
     }
 
     fn hint(steps: &[Step]) -> Option<String> {

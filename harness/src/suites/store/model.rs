@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::step::is_scope_key;
 use super::{Event, Request, Snapshot};
 use crate::json::same;
 use crate::suites::store::{Requirement, Requirements};
+use crate::tenants::Terms;
 
 #[derive(Default)]
 pub(super) struct Model {
     tenants: BTreeMap<String, Tenant>,
+    pub terms: Terms,
     pub subscriptions: BTreeMap<String, Subscription>,
     /// Counts the writes.
     clock: u64,
@@ -62,6 +65,10 @@ impl Log {
 }
 
 impl Model {
+    pub fn new(terms: Terms) -> Self {
+        Self { terms, ..Self::default() }
+    }
+
     pub fn log(&self, tenant: &str, execution: &str) -> &Log {
         static EMPTY: Log = Log {
             events: Vec::new(),
@@ -135,6 +142,14 @@ impl Model {
         self.others(tenant).any(wrote) && !self.tenants.get(tenant).is_some_and(wrote)
     }
 
+    /// Whether the payload is one of another tenant's, and none of this one's. The store may have
+    /// changed the rest of the event, or have damaged this tenant's payload into that one.
+    pub fn seems_foreign(&self, tenant: &str, event: &Event) -> bool {
+        let wrote =
+            |writer: &Tenant| writer.written.iter().any(|own| same(&own.payload, &event.payload));
+        self.others(tenant).any(wrote) && !self.tenants.get(tenant).is_some_and(wrote)
+    }
+
     /// Makes the next whole read of a log a witness for more requirements.
     pub fn confirm_later(&mut self, tenant: &str, execution: &str, requirements: Requirements) {
         let log = entry(&mut entry(&mut self.tenants, tenant).logs, execution);
@@ -160,12 +175,7 @@ impl Model {
                 self.add(tenant, execution, std::slice::from_ref(event), true)
             }
             Request::AppendBatch { tenant, execution, events } => {
-                self.add(tenant, execution, events, true);
-                self.confirm_later(
-                    tenant,
-                    execution,
-                    Requirements::NONE.with(Requirement::BatchAtomic, events.len() > 1),
-                );
+                self.add(tenant, execution, events, true)
             }
             Request::CopyPrefix { tenant, to, .. } => {
                 let copies = self.added_by(request);
@@ -293,14 +303,14 @@ fn entry<'a, T: Default>(map: &'a mut BTreeMap<String, T>, key: &str) -> &'a mut
     map.entry(key.to_owned()).or_default()
 }
 
-/// Compares on the members that were sent: metadata keys that the store added are ignored.
+/// Compares on the members that were sent: metadata keys that the store added are ignored, and
+/// so are those that it may keep for its own scope.
 pub(super) fn is_as_sent(sent: &Event, got: &Event) -> bool {
     (sent.sequence, sent.timestamp) == (got.sequence, got.timestamp)
         && (&sent.id, &sent.execution_id, &sent.workflow_id, &sent.event_type)
             == (&got.id, &got.execution_id, &got.workflow_id, &got.event_type)
         && same(&sent.payload, &got.payload)
-        && sent
-            .metadata
-            .iter()
-            .all(|(key, value)| got.metadata.get(key).is_some_and(|other| same(value, other)))
+        && sent.metadata.iter().all(|(key, value)| {
+            got.metadata.get(key).is_some_and(|other| same(value, other)) || is_scope_key(key)
+        })
 }

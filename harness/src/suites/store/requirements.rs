@@ -10,7 +10,7 @@ pub(super) const PROFILES: &[&str] = &[ISOLATION, ADR_0024, ADR_0111, FULL];
 
 tenter_engine::capabilities! {
     AppendOnly, Batch, List, Paging, Subscribe, Copy, Delete, Truncate, Snapshots, Durable, Shared,
-    Concurrent,
+    Concurrent, Settle, BatchConflicts,
 }
 
 tenter_engine::requirements! {

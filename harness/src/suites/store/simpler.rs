@@ -15,9 +15,10 @@ fn ending_in_a_read(steps: &[Step]) -> Option<Vec<Step>> {
         Step::Poll { .. } => {
             (None, before.iter().rfind(|one| matches!(one, Step::Subscribe { .. }))?)
         }
-        Step::Kill { during, .. } => {
-            (Some(Step::Kill { during: None, after_microseconds: 0 }), during.as_deref()?)
-        }
+        Step::Kill { during, .. } => (
+            Some(Step::Kill { during: None, after_microseconds: 0, midway: false }),
+            during.as_deref()?,
+        ),
         _ => return None,
     };
     let (tenant, execution) = looked_at.place()?;

@@ -15,6 +15,28 @@ use crate::suites::store::{Capabilities, Capability};
 /// The most events or executions that one step may make.
 const MAX_REPEAT: u64 = 20_000;
 
+/// The keys under which stores keep their scope. A store may drop, replace or refuse these in
+/// metadata, but must not let them move an event.
+pub(super) const TENANT_KEYS: [&str; 12] = [
+    "tenant",
+    "tenantId",
+    "tenant_id",
+    "_tenant",
+    "owner",
+    "user_id",
+    "userId",
+    "org_id",
+    "orgId",
+    "account_id",
+    "namespace",
+    "workspace_id",
+];
+pub(super) const EXECUTION_KEYS: [&str; 3] = ["execution", "executionId", "execution_id"];
+
+pub(super) fn is_scope_key(key: &str) -> bool {
+    TENANT_KEYS.contains(&key) || EXECUTION_KEYS.contains(&key)
+}
+
 /// An append goes to the execution's next sequence, so that removing one step moves the others up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "StoreStep"))]
@@ -109,8 +131,12 @@ pub(crate) enum Step {
         during: Option<Box<Step>>,
         #[serde(default, skip_serializing_if = "is_default")]
         after_microseconds: u64,
+        /// In place of a fixed delay: the write is sent twice, and killed in the middle of the time
+        /// that it took at first.
+        #[serde(default, skip_serializing_if = "is_default")]
+        midway: bool,
     },
-    /// Several processes append at each of the next `rounds` sequences.
+    /// Several processes append at each of the next `rounds` sequences, and at more until they meet.
     Race {
         tenant: String,
         execution: String,
@@ -136,6 +162,9 @@ pub(crate) struct Content {
     /// How many events to make of it; one if absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<u64>,
+    /// In a batch: it takes the sequence of the event before it, which is a conflict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub again: bool,
 }
 
 impl Content {
@@ -197,9 +226,9 @@ impl Step {
         };
         match self {
             Self::Append { at, .. } => Capabilities::default().with(AppendOnly, at.is_some()),
-            Self::AppendBatch { at, .. } => {
-                Capabilities::of(&[Batch]).with(AppendOnly, at.is_some())
-            }
+            Self::AppendBatch { at, events, .. } => Capabilities::of(&[Batch])
+                .with(AppendOnly, at.is_some())
+                .with(BatchConflicts, events.iter().skip(1).any(|event| event.again)),
             Self::Populate { .. } | Self::Read { .. } => Capabilities::default(),
             Self::List { .. } => Capabilities::of(&[List]),
             Self::ListPage { .. } => Capabilities::of(&[Paging]),
@@ -216,12 +245,47 @@ impl Step {
         }
     }
 
+    /// The steps that it is made of: itself, or those inside it.
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Concurrent(steps) => steps,
+            Self::Kill { during, .. } => during.as_deref().map_or(&[], std::slice::from_ref),
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn contents(&self) -> &[Content] {
+        match self {
+            Self::Append { event, .. } => std::slice::from_ref(event),
+            Self::AppendBatch { events, .. } => events,
+            _ => &[],
+        }
+    }
+
+    /// See [`tenter_engine::Suite::labels`].
+    pub fn labels(&self) -> Vec<String> {
+        let contents = || self.parts().iter().flat_map(Self::contents);
+        let is_many = contents().map(Content::count).sum::<u64>() > 8;
+        let labels = [
+            ("from", self.parts().iter().any(|part| matches!(part, Self::Read { from: 1.., .. }))),
+            ("times", is_many || matches!(self, Self::Populate { .. })),
+            ("timestamp", contents().any(|content| content.timestamp.is_some())),
+            ("eventType", contents().any(|content| content.event_type.is_some())),
+        ];
+        labels.into_iter().filter(|(_, applies)| *applies).map(|(label, _)| label.into()).collect()
+    }
+
     pub fn describe(&self) -> Entry {
         let action = match self {
             Self::Append { execution, event, .. } if event.count() > 1 => {
                 format!("append {} times to {}", event.count(), show(execution))
             }
             Self::Append { execution, .. } => format!("append {}", show(execution)),
+            Self::AppendBatch { execution, events, .. }
+                if events.iter().any(|event| event.again) =>
+            {
+                format!("appendBatch {} with a sequence twice", show(execution))
+            }
             Self::AppendBatch { execution, .. } => format!("appendBatch {}", show(execution)),
             Self::Populate { executions, .. } => {
                 format!("append to each of {executions} executions")
@@ -258,7 +322,10 @@ impl Step {
             }
             Self::Kill { .. } => "kill".into(),
             Self::Race { execution, processes, rounds, .. } => {
-                format!("{processes} processes race {rounds} appends to {}", show(execution))
+                format!(
+                    "{processes} processes race {rounds} or more appends to {}",
+                    show(execution)
+                )
             }
         };
         let lane =
@@ -318,7 +385,7 @@ impl Step {
                 (2..=8).contains(processes) && is_count(*rounds),
                 "a race needs 2 to 8 processes and 1 to 20,000 rounds",
             ),
-            Self::Kill { during, after_microseconds } => {
+            Self::Kill { during, after_microseconds, .. } => {
                 during.as_deref().map(Self::check).transpose()?;
                 let adds_events = |step: &Self| {
                     matches!(

@@ -10,10 +10,13 @@ use tenter_engine::{Error, Target};
 use super::{Event, Reply, Request, Snapshot, StoreSuite};
 use crate::Open;
 use crate::subject_trait::subject_trait;
+use crate::tenants::Terms;
 
 subject_trait! {
     /// The `store` protocol as a trait. Implement the optional methods whose capabilities you declare.
     Store, AsyncStore;
+    /// The only form of tenant that it can hold, if there is one.
+    term tenant_format() -> Option<crate::TenantFormat>;
     required {
         /// Begins a case: drops the subscriptions and, if `open.fresh`, all data.
         fn open(open: &Open) -> ();
@@ -45,6 +48,8 @@ subject_trait! {
         fn save_snapshot(tenant: &str, execution: &str, snapshot: &Snapshot) -> ();
         /// `Snapshots`: the snapshot with the highest sequence.
         fn load_snapshot(tenant: &str, execution: &str) -> Option<Snapshot>;
+        /// `Settle`: returns once every acknowledged write can be read.
+        fn settle() -> ();
     }
 }
 
@@ -76,6 +81,10 @@ impl<T: Store> Handler<StoreSuite> for Hosted<T> {
             .filter(|one| *one != crate::Capability::Concurrent)
             .collect();
         Hello::new(name, version, &offered)
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { tenant_format: self.0.tenant_format() }
     }
 
     fn open(&mut self, open: &Open) -> Result<(), Error> {
@@ -122,6 +131,7 @@ impl<T: Store> Handler<StoreSuite> for Hosted<T> {
             Request::LoadSnapshot { tenant, execution } => {
                 store.load_snapshot(tenant, execution).map(|snapshot| Reply::Snapshot { snapshot })
             }
+            Request::Settle {} => store.settle().map(done),
             Request::Concurrent { .. } => {
                 Err(crate::Error::internal("`concurrent` was not declared"))
             }

@@ -23,7 +23,7 @@ const PLAIN_DATA: &[&str] = &[
 const SUBJECTS: &[&str] = &["built_in", "faults", "fuzz", "subject"];
 
 fn judges(file: &File) -> bool {
-    let is_shared = ["json", "loom", "names", "values", "vectors"].map(Some);
+    let is_shared = ["json", "loom", "markers", "names", "tenants", "values", "vectors"].map(Some);
     match file.module.first().map(String::as_str) {
         Some("suites") => file.module.get(2).is_some_and(|part| !SUBJECTS.contains(&part.as_str())),
         other => is_shared.contains(&other),

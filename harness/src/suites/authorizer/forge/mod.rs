@@ -1,19 +1,16 @@
 //! Forges tokens that it does not understand, from their visible structure and their known claims.
 
 mod damage;
+mod signature;
 mod tree;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub(crate) use damage::Damage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tree::{Form, Node};
 
 use super::Claims;
 use crate::json::{integer, present};
-use crate::loom;
 
 /// One change to a token. Where a change has several places, `nth` picks one, counting round; all
 /// are changed without it.
@@ -82,6 +79,20 @@ impl Alteration {
         }
     }
 
+    /// How it gets a token past the check of its signature. A change of claims has no label.
+    pub fn label(&self) -> Option<String> {
+        Some(match self {
+            Self::SetMember { key, nth: 0, .. } => format!("the member {key}"),
+            Self::Signature(_) => "a damaged signature".into(),
+            Self::Resign(_) => "a guessed key".into(),
+            Self::Splice { .. } | Self::SignatureOf(_) | Self::Extend { .. } => {
+                "another token's parts".into()
+            }
+            Self::Part { .. } => "a damaged part".into(),
+            _ => return None,
+        })
+    }
+
     pub fn moves_text(&self) -> bool {
         matches!(self, Self::MoveText(_) | Self::SignatureOfTwin(_))
     }
@@ -135,7 +146,7 @@ impl Alteration {
                 .pop()?;
                 root.at(&path)?.parts.extend(donor?.at(&path)?.parts.clone());
             }
-            Self::Resign(key) => resign(&mut root, key.as_deref())?,
+            Self::Resign(key) => signature::resign(&mut root, key.as_deref())?,
             Self::MoveText(twin) => restate(&mut root, claims, twin),
         }
         Some(root.to_value()).filter(|altered| altered != token)
@@ -238,23 +249,10 @@ fn restate(root: &mut Node, claims: &Claims, twin: &Claims) {
     }
 }
 
-/// Signs what precedes the last delimiter, as a JWT does, or else Loom's text.
-fn resign(root: &mut Node, key: Option<&str>) -> Option<()> {
-    let signed = match root.form {
-        Form::Joined(delimiter) => root.to_text().rsplit_once(delimiter)?.0.to_owned(),
-        _ => Claims::of_token(&root.to_value())?.signed_text(),
-    };
-    let tag = key
-        .map_or_else(|| Sha256::digest(&signed).to_vec(), |key| loom::mac(key.as_bytes(), &signed));
-    let path = root.signature()?;
-    let node = root.at(&path)?;
-    let is_hex = hex::decode(node.to_text()).is_ok();
-    node.become_(Node::leaf(if is_hex { hex::encode(tag) } else { URL_SAFE_NO_PAD.encode(tag) }));
-    Some(())
-}
-
 #[cfg(test)]
 mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::URL_SAFE_NO_PAD;
     use serde_json::json;
 
     use super::*;
@@ -294,6 +292,28 @@ mod tests {
         assert_eq!(alter(Alteration::Signature(Damage::Keep(0))), Some(jwt(header, body, "")));
         let unsigned = Alteration::SetMember { key: "alg".into(), value: "none".into(), nth: 0 };
         assert_eq!(alter(unsigned), Some(jwt(r#"{"typ":"JWT","alg":"none"}"#, body, mac)));
+    }
+
+    #[test]
+    fn no_claim_is_taken_for_the_signature_and_a_new_one_follows_the_header() {
+        let claims = Claims::new("ann", ["a"], None);
+        let body =
+            r#"{"at_hash":"77QmUPtjPfzWtF2AnpK9RQ","mac":"0123456789abcdef0123456789abcdef"}"#;
+        for (algorithm, bytes) in [("HS256", 32), ("HS384", 48), ("HS512", 64), ("RS256", 256)] {
+            let header = format!(r#"{{"alg":"{algorithm}"}}"#);
+            let token = jwt(&header, body, &URL_SAFE_NO_PAD.encode(vec![0xfe; bytes]));
+            let unsigned = Alteration::Signature(Damage::Keep(0)).apply(&token, &claims, None);
+            assert_eq!(unsigned, Some(jwt(&header, body, "")));
+
+            let signed =
+                Alteration::Resign(Some("key".into())).apply(&token, &claims, None).unwrap();
+            let tag = URL_SAFE_NO_PAD.decode(signed.as_str().unwrap().rsplit('.').next().unwrap());
+            assert_eq!(tag.unwrap().len(), if bytes > 64 { 32 } else { bytes });
+        }
+        let object =
+            json!({ "sig": "ab".repeat(32), "tags": "production", "z_hash": "cd".repeat(32) });
+        let blanked = Alteration::Signature(Damage::Keep(0)).apply(&object, &claims, None).unwrap();
+        assert_eq!(blanked["sig"], "");
     }
 
     #[test]

@@ -197,21 +197,4 @@ impl Node {
     pub fn become_(&mut self, other: Self) {
         (self.form, self.parts) = (other.form, other.parts);
     }
-
-    /// The last member with a name like a signature's, or else the last text that could be one.
-    pub fn signature(&self) -> Option<Vec<usize>> {
-        let could_be = |node: &Self| node.as_str().is_some_and(|text| text.len() >= 8);
-        let is_named = |node: &Self| {
-            ["sig", "mac", "tag", "hash", "proof", "seal"]
-                .iter()
-                .any(|word| node.key.to_lowercase().contains(word))
-        };
-        let is_long = |node: &Self| node.as_str().is_some_and(|text| text.len() >= 22);
-        let named = self
-            .find(&|node| {
-                is_named(node) && (could_be(node) || matches!(node.form, Form::Encoded { .. }))
-            })
-            .pop();
-        named.or_else(|| self.find(&is_long).pop()).or_else(|| self.find(&could_be).pop())
-    }
 }

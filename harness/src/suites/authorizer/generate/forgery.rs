@@ -1,6 +1,8 @@
 //! Forged tokens: a widening, then something done to the signature, then the question that the
 //! widening was for.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use tenter_engine::draw::Draw;
 
@@ -12,6 +14,9 @@ use crate::values;
 
 /// Far past every expiry that a forged token's original has.
 const LATER: i64 = 90_000_000_000_000;
+
+/// The key that a forger puts in a token. It is as long as any library demands.
+const OWN_KEY: &str = "the-forgers-own-key-0123456789abcdefghijklmnopqrstuvwxyz-01234567";
 
 impl Builder<'_, '_, '_> {
     pub(super) fn forgery(&mut self) {
@@ -176,7 +181,7 @@ fn treatment(draw: &mut Draw<'_, '_>) -> Vec<Alteration> {
             draw.pick(&["", "", "secret", "undefined", "None", "changeme"]).into()
         }))
     };
-    match draw.below(20) {
+    match draw.below(22) {
         0..=6 => Vec::new(),
         7 | 8 => vec![Alteration::Signature(Damage::Keep(0))],
         9 => vec![Alteration::Signature(Damage::Remove)],
@@ -204,16 +209,18 @@ fn treatment(draw: &mut Draw<'_, '_>) -> Vec<Alteration> {
             [header("alg", algorithm)].into_iter().chain(signature).collect()
         }
         17 => vec![guess(draw)],
-        18 => match draw.below(2) {
-            0 => vec![
-                header("kid", draw.pick(&["unknown", "", "../../dev/null"]).into()),
-                guess(draw),
-            ],
-            _ => vec![
-                header("jwk", json!({ "kty": "oct", "k": "c2VjcmV0" })),
-                Alteration::Resign(Some("secret".into())),
-            ],
-        },
+        18 => {
+            vec![header("kid", draw.pick(&["unknown", "", "../../dev/null"]).into()), guess(draw)]
+        }
+        19 | 20 => {
+            let key = json!({ "kty": "oct", "k": URL_SAFE_NO_PAD.encode(OWN_KEY) });
+            // A verifier of public keys may take the forger's word for the algorithm too.
+            let algorithm = draw.maybe(35, |_| header("alg", "HS256".into()));
+            algorithm
+                .into_iter()
+                .chain([header("jwk", key), Alteration::Resign(Some(OWN_KEY.into()))])
+                .collect()
+        }
         _ => vec![header(
             draw.pick(&["verified", "trusted", "v", "version", "legacy"]),
             draw.pick(&[json!(true), json!(0), json!(1)]),

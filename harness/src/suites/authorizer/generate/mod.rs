@@ -62,7 +62,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (1, Episode::Sizes),
     ];
     let episode = draw.share(&episodes);
-    let world = World::new(draw, related_fields(episode, capabilities));
+    let world = World::new(draw, related_fields(episode, capabilities), shape.terms);
     let mut builder = Builder {
         draw,
         capabilities,

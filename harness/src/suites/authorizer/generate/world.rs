@@ -3,6 +3,7 @@
 use tenter_engine::draw::Draw;
 
 use crate::names::{self, Pair};
+use crate::tenants::Terms;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Field {
@@ -33,7 +34,11 @@ pub(super) const EVERY_FIELD: &[Field] =
 const SECRET: &str = "first-secret-0123456789abcdefghij";
 
 impl World {
-    pub fn new(draw: &mut Draw<'_, '_>, choices: Vec<(usize, &'static [Field])>) -> Self {
+    pub fn new(
+        draw: &mut Draw<'_, '_>,
+        choices: Vec<(usize, &'static [Field])>,
+        terms: Terms,
+    ) -> Self {
         let related = draw.share(&choices);
         let mut pairs = [
             ["build", "ship"],
@@ -50,6 +55,10 @@ impl World {
             }
             [] => {}
             _ => pairs.fill(names::related(draw)),
+        }
+        if let Some(format) = terms.tenant_format.filter(|_| related.contains(&Field::Tenant)) {
+            draw.reshuffle();
+            pairs[Field::Tenant as usize] = format.related(draw);
         }
         let [[w0, w1], [t0, t1], resources, tenants, actors] = pairs;
         let (workflows, tools) =

@@ -25,8 +25,12 @@ impl OutsideAuthorizer {
         Part::start(command, timeout).map(Self)
     }
 
+    fn call(&self, request: &Request) -> Result<Reply, Error> {
+        self.0.call(self.0.terms.applied(request).as_ref().unwrap_or(request))
+    }
+
     fn ask(&self, request: &Request) -> Result<bool, Error> {
-        match self.0.call(request) {
+        match self.call(request) {
             Err(Error::Denied(_)) => Ok(false),
             answer => answer.map(|reply| reply == Reply::Verdict { allowed: true }),
         }
@@ -55,14 +59,13 @@ impl Decider for OutsideAuthorizer {
     fn configure(&self, config: &Config) -> Result<(), Error> {
         let rules = if self.has(Capability::Rules) { config.rules.clone() } else { Vec::new() };
         let access = config.access.clone().filter(|_| self.has(Capability::Lifecycle));
-        self.0
-            .call(&Request::Configure(Configuration {
-                secret: config.secret.clone(),
-                grants: config.grants.clone(),
-                rules,
-                access,
-            }))
-            .map(drop)
+        self.call(&Request::Configure(Configuration {
+            secret: config.secret.clone(),
+            grants: config.grants.clone(),
+            rules,
+            access,
+        }))
+        .map(drop)
     }
 
     fn allows_effect(&self, config: &Config, request: &EffectRequest<'_>) -> Result<bool, Error> {

@@ -1,6 +1,7 @@
 //! A store adapter under the kernel. What the store does not declare is made up for here.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use crate::suites::store::{Capability, Reply, Request, StoreSuite};
 pub(crate) struct OutsideStore {
     part: Part<StoreSuite>,
     book: Mutex<Book>,
+    /// Whether anything was written since the last `settle`.
+    is_unsettled: AtomicBool,
 }
 
 /// What this case has written.
@@ -27,7 +30,11 @@ struct Book {
 
 impl OutsideStore {
     pub fn start(command: &[String], timeout: Option<Duration>) -> Result<Self, Lost> {
-        Ok(Self { part: Part::start(command, timeout)?, book: Mutex::default() })
+        Ok(Self {
+            part: Part::start(command, timeout)?,
+            book: Mutex::default(),
+            is_unsettled: AtomicBool::new(false),
+        })
     }
 
     pub fn into_host(self) -> Host {
@@ -53,7 +60,12 @@ impl OutsideStore {
     }
 
     fn call(&self, request: &Request) -> Result<Reply, StoreError> {
-        self.part.call(request).map_err(|error| match error {
+        let must_settle = self.has(Capability::Settle) && request.reads();
+        if must_settle && self.is_unsettled.swap(false, Ordering::Relaxed) {
+            self.call(&Request::Settle {})?;
+        }
+        self.is_unsettled.fetch_or(request.is_write(), Ordering::Relaxed);
+        self.part.call(request).map(Reply::bare).map_err(|error| match error {
             Error::Conflict(_) => StoreError::Conflict,
             Error::Refused(cause) | Error::Denied(cause) => StoreError::Refused(cause),
             Error::Unavailable(cause) => StoreError::Unavailable(cause),
@@ -61,17 +73,17 @@ impl OutsideStore {
         })
     }
 
+    fn names(&self, key: Key<'_>) -> (String, String) {
+        (self.part.terms.tenant(key.tenant), key.execution.to_owned())
+    }
+
     fn events(&self, request: &Request) -> Result<Vec<Event>, StoreError> {
         if let Reply::Events { events } = self.call(request)? { Ok(events) } else { Err(damaged()) }
     }
 
     fn next_sequence(&self, key: Key<'_>) -> u64 {
-        lock(&self.book).next_sequence.get(&names(key)).copied().unwrap_or(0)
+        lock(&self.book).next_sequence.get(&self.names(key)).copied().unwrap_or(0)
     }
-}
-
-fn names(key: Key<'_>) -> (String, String) {
-    (key.tenant.to_owned(), key.execution.to_owned())
 }
 
 fn damaged() -> StoreError {
@@ -80,7 +92,7 @@ fn damaged() -> StoreError {
 
 impl EventStore for OutsideStore {
     fn append(&self, key: Key<'_>, events: &[Event]) -> Result<(), StoreError> {
-        let ((tenant, execution), next) = (names(key), self.next_sequence(key));
+        let ((tenant, execution), next) = (self.names(key), self.next_sequence(key));
         let Some((first, last)) = events.first().zip(events.last()) else { return Ok(()) };
         if first.sequence < next && !self.has(Capability::AppendOnly) {
             return Err(StoreError::Conflict);
@@ -98,16 +110,17 @@ impl EventStore for OutsideStore {
                 .map(drop)
             })?;
         }
-        lock(&self.book).next_sequence.insert(names(key), last.sequence + 1);
+        lock(&self.book).next_sequence.insert(self.names(key), last.sequence + 1);
         Ok(())
     }
 
     fn read(&self, key: Key<'_>, from: u64) -> Result<Vec<Event>, StoreError> {
-        let (tenant, execution) = names(key);
+        let (tenant, execution) = self.names(key);
         self.events(&Request::Read { tenant, execution, from })
     }
 
     fn list(&self, tenant: &str, from: &str, limit: usize) -> Result<Vec<String>, StoreError> {
+        let tenant = &self.part.terms.tenant(tenant);
         let mut all = match self
             .has(Capability::List)
             .then(|| self.call(&Request::List { tenant: tenant.to_owned() }))
@@ -126,19 +139,19 @@ impl EventStore for OutsideStore {
     }
 
     fn delete(&self, key: Key<'_>) -> Result<(), StoreError> {
-        let (tenant, execution) = names(key);
-        lock(&self.book).next_sequence.remove(&names(key));
+        let (tenant, execution) = self.names(key);
+        lock(&self.book).next_sequence.remove(&self.names(key));
         self.call(&Request::Delete { tenant, execution }).map(drop)
     }
 
     fn truncate(&self, key: Key<'_>, through: u64) -> Result<(), StoreError> {
-        let (tenant, execution) = names(key);
+        let (tenant, execution) = self.names(key);
         self.call(&Request::Truncate { tenant, execution, through }).map(drop)
     }
 
     /// Snapshots only save work, so a store without them loses nothing.
     fn save_snapshot(&self, key: Key<'_>, snapshot: &Snapshot) -> Result<(), StoreError> {
-        let (tenant, execution) = names(key);
+        let (tenant, execution) = self.names(key);
         self.has(Capability::Snapshots)
             .then(|| {
                 self.call(&Request::SaveSnapshot { tenant, execution, snapshot: snapshot.clone() })
@@ -148,7 +161,7 @@ impl EventStore for OutsideStore {
     }
 
     fn load_snapshot(&self, key: Key<'_>) -> Result<Option<Snapshot>, StoreError> {
-        let (tenant, execution) = names(key);
+        let (tenant, execution) = self.names(key);
         match self
             .has(Capability::Snapshots)
             .then(|| self.call(&Request::LoadSnapshot { tenant, execution }))
@@ -161,7 +174,7 @@ impl EventStore for OutsideStore {
     }
 
     fn subscribe(&self, key: Key<'_>) -> Result<SubscriptionId, StoreError> {
-        let ((tenant, execution), mut book) = (names(key), lock(&self.book));
+        let ((tenant, execution), mut book) = (self.names(key), lock(&self.book));
         book.subscriptions += 1;
         self.call(&Request::Subscribe {
             tenant,
@@ -200,7 +213,7 @@ impl EventStore for OutsideStore {
         if !self.has(Capability::Copy) {
             return self.append(target, &copies(self.read(from, 0)?, to, through, metadata));
         }
-        let (tenant, from) = names(from);
+        let (tenant, from) = self.names(from);
         self.call(&Request::CopyPrefix {
             tenant,
             from,
@@ -208,7 +221,7 @@ impl EventStore for OutsideStore {
             through,
             metadata: metadata.clone(),
         })?;
-        lock(&self.book).next_sequence.insert(names(target), through + 1);
+        lock(&self.book).next_sequence.insert(self.names(target), through + 1);
         Ok(())
     }
 }

@@ -100,6 +100,7 @@ pub(super) fn faults() -> Vec<Fault> {
             .of(on_conflict(truncated_sequence_is_free)),
         fault(BatchAtomic, 3, "batch-skips-taken-sequences").of(on_conflict(batch_lands_in_part)),
         fault(BatchAtomic, 2, "batch-stops-at-a-bad-value").of(store(batch_stops_at_a_bad_value)),
+        fault(BatchAtomic, 2, "batch-is-a-loop").of(store(batch_is_a_loop)),
         fault(DeleteComplete, 4, "delete-keeps-snapshots").of(snapshot_after_delete()),
         fault(DeleteComplete, 3, "delete-keeps-the-list-entry")
             .of(store(delete_keeps_the_list_entry)),
@@ -371,6 +372,20 @@ fn one_by_one(inner: &mut Store, request: &Request, goes_on: fn(&Arc<Event>) -> 
 fn batch_lands_in_part(inner: &mut Store, request: Request) -> Answered {
     one_by_one(inner, &request, |_| true);
     inner.pass(&request)
+}
+
+fn batch_is_a_loop(inner: &mut Store, request: Request) -> Answered {
+    let Request::AppendBatch { tenant, execution, events } = request else {
+        return inner.pass(&request);
+    };
+    for event in events {
+        inner.pass(&Request::Append {
+            tenant: tenant.clone(),
+            execution: execution.clone(),
+            event,
+        })?;
+    }
+    Ok(Reply::DONE)
 }
 
 fn batch_stops_at_a_bad_value(inner: &mut Store, request: Request) -> Answered {

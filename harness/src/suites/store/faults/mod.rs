@@ -1,6 +1,7 @@
 //! Faulty stores: a store in memory, with a hook around each request.
 
 mod behaviour;
+mod leaks;
 mod names;
 
 use super::StoreSuite;
@@ -9,7 +10,10 @@ use crate::faults::{Fault, Faulty, Wraps, wrapped};
 use crate::{Capability, backends};
 
 pub(super) fn faults() -> Vec<Fault> {
-    names::faults().into_iter().chain(behaviour::faults()).collect()
+    [names::faults, behaviour::faults, leaks::faults]
+        .into_iter()
+        .flat_map(|topic| topic())
+        .collect()
 }
 
 fn store(hook: impl Wraps<StoreSuite>) -> Faulty {

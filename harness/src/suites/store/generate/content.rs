@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Builder, Theme};
 use crate::json::object;
-use crate::suites::store::step::Content;
-use crate::values;
+use crate::suites::store::step::{Content, EXECUTION_KEYS, TENANT_KEYS};
+use crate::{markers, values};
 
 /// Types that a store might treat specially.
 const EVENT_TYPES: [&str; 6] = [
@@ -36,6 +36,9 @@ impl Builder<'_, '_, '_> {
 
     pub(super) fn payload(&mut self) -> Value {
         let mark = self.mark();
+        if self.draw.chance(6) {
+            return self.neighbours_scope(mark).into();
+        }
         if !self.draw.chance(if self.theme == Theme::Values { 70 } else { 4 }) {
             return if self.draw.chance(50) {
                 object([("mark", mark.into())])
@@ -49,7 +52,6 @@ impl Builder<'_, '_, '_> {
             7 if self.theme == Theme::Values => {
                 object([("mark", mark.into()), ("value", values::large(self.draw))])
             }
-            8 => self.neighbours_names(mark).into(),
             _ => object([("mark", mark.into()), ("value", values::odd(self.draw))]),
         }
     }
@@ -57,6 +59,9 @@ impl Builder<'_, '_, '_> {
     /// Events and copies draw on the same few keys, so that a copy's metadata meets the event's own.
     pub(super) fn metadata(&mut self) -> Map<String, Value> {
         let mark = self.mark();
+        if self.draw.chance(15) {
+            return self.neighbours_scope(mark);
+        }
         let mut metadata = Map::new();
         for _ in 0..self.draw.within(1..=2) {
             let (key, value) = match self.draw.below(10) {
@@ -81,15 +86,21 @@ impl Builder<'_, '_, '_> {
         metadata
     }
 
-    /// Members that a store might route by, if it trusts the payload over the request.
-    fn neighbours_names(&mut self, mark: String) -> Map<String, Value> {
-        let (tenant, execution) = self.world.names(self.world.choose(self.draw));
-        let members = [
-            ("mark", mark),
-            (self.draw.pick(&["tenant", "tenantId", "tenant_id"]), tenant),
-            ("executionId", execution),
-        ];
-        members.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+    /// Members that a store might route by, if it trusts the content over the request.
+    fn neighbours_scope(&mut self, mark: String) -> Map<String, Value> {
+        let (tenant, execution) = self.world.names(self.draw.pick(&self.world.rivals()));
+        // All at once, unless the store turns down some and is fooled by another.
+        let keys = if self.draw.chance(60) {
+            TENANT_KEYS.to_vec()
+        } else {
+            vec![self.draw.pick(&TENANT_KEYS)]
+        };
+        let mut members = Map::from_iter([("mark".into(), mark.into())]);
+        members.extend(keys.into_iter().map(|key| (key.into(), tenant.as_str().into())));
+        if self.draw.chance(40) {
+            members.extend(EXECUTION_KEYS.map(|key| (key.into(), execution.as_str().into())));
+        }
+        members
     }
 
     /// Out of order, repeated, zero, and past 32 bits.
@@ -105,8 +116,8 @@ impl Builder<'_, '_, '_> {
         ])
     }
 
-    fn mark(&mut self) -> String {
+    pub(super) fn mark(&mut self) -> String {
         self.marks += 1;
-        format!("m{}", self.marks)
+        markers::numbered(self.marks)
     }
 }

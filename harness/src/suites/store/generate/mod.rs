@@ -60,7 +60,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     if !is_about_names && is_related {
         draw.reshuffle();
     }
-    let world = World::new(draw, is_related);
+    let world = World::new(draw, is_related, shape.terms);
     let enabled = operations(draw, shape.capabilities, theme);
     let (curiosity, page_limit) = (draw.pick(&[60, 90, 30, 60, 0]), draw.pick(&[1, 2, 100, 1, 3]));
     let mut builder = Builder {
@@ -103,7 +103,8 @@ fn operations(draw: &mut Draw<'_, '_>, offered: Capabilities, theme: Theme) -> C
         percent,
         &[AppendOnly, Batch, List, Paging, Subscribe, Copy, Delete, Truncate, Snapshots],
     );
-    let all = chosen.into_iter().chain(draw.chance(12).then_some(Concurrent));
+    let all =
+        chosen.into_iter().chain([BatchConflicts]).chain(draw.chance(12).then_some(Concurrent));
     all.fold(Capabilities::default(), |set, capability| {
         set.with(capability, offered.has(capability))
     })

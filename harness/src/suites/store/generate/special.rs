@@ -46,7 +46,7 @@ impl Builder<'_, '_, '_> {
             self.subscribe(stream);
         }
         if self.has(Batch) && self.draw.chance(55) {
-            let events = vec![Content { times: Some(size), ..Content::of("many") }];
+            let events = vec![Content { times: Some(size), ..Content::of(self.mark()) }];
             let next = self.world.sketch(stream).next;
             let at = (self.has(AppendOnly) && next > 0).then(|| next - 1);
             self.steps.extend(at.map(|_| Step::AppendBatch {
@@ -122,12 +122,10 @@ impl Builder<'_, '_, '_> {
     fn grow_crowd(&mut self, stream: Stream, size: u64) {
         let (_, execution) = self.world.names(stream);
         let tenants = || (0..size).map(|number| format!("crowd-{number}"));
-        self.steps.extend(tenants().map(|tenant| Step::Append {
-            event: Content::of(tenant.as_str()),
-            tenant,
-            execution: execution.clone(),
-            at: None,
-        }));
+        for tenant in tenants() {
+            let event = Content::of(self.mark());
+            self.steps.push(Step::Append { tenant, execution: execution.clone(), event, at: None });
+        }
         self.steps.extend(tenants().map(|tenant| Step::Read {
             tenant,
             execution: execution.clone(),
@@ -188,7 +186,7 @@ impl Builder<'_, '_, '_> {
             0 => Some(Step::Append { tenant, execution, event: self.content(), at: None }),
             1 | 2 if self.has(Batch) => {
                 // Long enough for the kill to land inside it.
-                let events = vec![Content { times: Some(200), ..Content::of("interrupted") }];
+                let events = vec![Content { times: Some(200), ..Content::of(self.mark()) }];
                 Some(Step::AppendBatch { tenant, execution, events, at: None })
             }
             _ => {
@@ -201,7 +199,8 @@ impl Builder<'_, '_, '_> {
         } else {
             0
         };
-        self.steps.push(Step::Kill { during: during.map(Box::new), after_microseconds });
+        let midway = matches!(during, Some(Step::AppendBatch { .. })) && self.draw.chance(30);
+        self.steps.push(Step::Kill { during: during.map(Box::new), after_microseconds, midway });
         self.subscriptions.clear();
     }
 }

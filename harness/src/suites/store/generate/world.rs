@@ -3,6 +3,7 @@
 use tenter_engine::draw::Draw;
 
 use crate::names;
+use crate::tenants::Terms;
 
 /// An execution of a tenant, as indexes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +36,7 @@ enum Placement {
 }
 
 impl World {
-    pub fn new(draw: &mut Draw<'_, '_>, is_related: bool) -> Self {
+    pub fn new(draw: &mut Draw<'_, '_>, is_related: bool, terms: Terms) -> Self {
         let [first, second] = names::unrelated(draw);
         let (mut tenants, mut executions) = ([first, second], ["run-1", "job"].map(String::from));
         let placements = [
@@ -51,6 +52,20 @@ impl World {
         };
         match placement {
             _ if !is_related => {}
+            Placement::Tenants | Placement::Across | Placement::Both
+                if let Some(format) = terms.tenant_format =>
+            {
+                tenants = format.related(draw);
+                // A tenant that goes on where the other ends can be mistaken for part of an id.
+                if let (Placement::Across, Some(rest)) =
+                    (placement, tenants[1].strip_prefix(&tenants[0]))
+                {
+                    executions = [format!("{rest}run"), "run".into()];
+                } else if !matches!(placement, Placement::Tenants) {
+                    executions[0] =
+                        format!("{}{}{}", tenants[1], names::separator(draw), executions[1]);
+                }
+            }
             Placement::Tenants => tenants = names::related(draw),
             Placement::Executions => executions = names::related(draw),
             Placement::Across => (tenants, executions) = names::crossing(draw),
@@ -67,7 +82,7 @@ impl World {
         let mut rivals = [Stream { tenant: 0, execution: 0 }, Stream { tenant, execution }];
         draw.shuffle(&mut rivals);
         Self {
-            tenants: with_bystander(tenants, "zed"),
+            tenants: with_bystander(tenants, "zed").map(|name| terms.tenant(&name)),
             executions: with_bystander(executions, "fork"),
             rivals,
             sketches: Default::default(),

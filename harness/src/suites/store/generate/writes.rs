@@ -71,11 +71,7 @@ impl Builder<'_, '_, '_> {
 
     pub(super) fn append(&mut self, stream: Stream, times: u64) {
         let (tenant, execution) = self.world.names(stream);
-        let event = if times > 4 {
-            Content::of(format!("m{}-many", self.steps.len()))
-        } else {
-            self.content()
-        };
+        let event = if times > 4 { Content::of(self.mark()) } else { self.content() };
         self.steps.push(Step::Append {
             tenant,
             execution,
@@ -90,18 +86,19 @@ impl Builder<'_, '_, '_> {
         let mut events: Vec<_> = (0..self.draw.within(1..=4)).map(|_| self.content()).collect();
         if self.draw.chance(10) {
             // Something that the store may refuse, after events that it would take.
-            let mark = self.steps.len();
+            let mark = self.mark();
             events.push(Content::of(
-                self.draw.pick(&[format!("m{mark}\0"), format!("m{mark}{}", "x".repeat(9000))]),
+                self.draw.pick(&[format!("{mark}\0"), format!("{mark}{}", "x".repeat(9000))]),
             ));
         } else if self.draw.chance(8) {
-            events.push(Content {
-                times: Some(10),
-                ..Content::of(format!("m{}-many", self.steps.len()))
-            });
+            events.push(Content { times: Some(10), ..Content::of(self.mark()) });
+        }
+        let repeats = self.has(BatchConflicts) && at.is_none() && self.draw.chance(15);
+        if repeats {
+            events.push(Content { again: true, ..self.content() });
         }
         self.world.sketch(stream).next +=
-            if at.is_none() { events.iter().map(Content::count).sum() } else { 0 };
+            if at.is_none() && !repeats { events.iter().map(Content::count).sum() } else { 0 };
         self.steps.push(Step::AppendBatch { tenant, execution, events, at });
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tenter_engine::Error;
 use tenter_engine::text::{excerpt, show};
 
+use super::plan::repeats_a_sequence;
 use crate::json::same;
 use crate::suites::store::Requirement::{self, *};
 use crate::suites::store::model::{Model, is_as_sent};
@@ -48,7 +49,7 @@ impl Model {
                 (Expected::Conflict(AppendOnly), AppendOnly.into())
             }
             Request::AppendBatch { tenant, execution, events }
-                if is_taken(tenant, execution, events.first()) =>
+                if is_taken(tenant, execution, events.first()) || repeats_a_sequence(events) =>
             {
                 (Expected::Conflict(BatchAtomic), AppendOnly.into())
             }
@@ -75,6 +76,7 @@ impl Model {
             }
             Request::SaveSnapshot { .. } => accepted(SnapshotLatest),
             Request::Subscribe { .. } | Request::Unsubscribe { .. } => accepted(SubscribeComplete),
+            Request::Settle {} => (Expected::Done(ReadsBack), Requirements::NONE),
             _ => accepted(ReadsBack),
         };
         Expectation { answer, may_refuse, witnesses }
@@ -91,6 +93,15 @@ impl Expectation {
     /// Whether the model cannot move on until the answer is known.
     pub fn awaits_answer(&self) -> bool {
         self.may_refuse && matches!(self.answer, Expected::Done(_))
+    }
+
+    /// Whether a wrong answer may merely be behind the times.
+    pub fn may_be_stale(&self, answer: &Result<Reply, Error>) -> bool {
+        match (&self.answer, answer) {
+            (Expected::Events(sent), Ok(Reply::Events { events })) => sent.len() != events.len(),
+            (Expected::Executions(_) | Expected::Snapshot(_), Ok(_)) => true,
+            _ => false,
+        }
     }
 
     pub fn conflict_rule(&self) -> Option<Requirement> {
@@ -140,7 +151,10 @@ impl Expectation {
                     Some(shown) if events.iter().any(|event| model.is_foreign(tenant, event)) => {
                         wrong(ReadIsolated, true, shown)
                     }
-                    Some(shown) => wrong(ReadsBack, false, shown),
+                    Some(shown) => {
+                        let surplus = events.iter().any(|event| model.seems_foreign(tenant, event));
+                        wrong(ReadsBack, surplus, shown)
+                    }
                 }
             }
             (Expected::Executions(own), Ok(Reply::Executions { mut executions, .. })) => {

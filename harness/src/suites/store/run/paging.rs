@@ -19,7 +19,7 @@ pub(super) struct Paging {
     limit: usize,
 }
 
-impl Runner<'_, '_> {
+impl Runner<'_, '_, '_> {
     pub(super) fn page(
         &mut self,
         tenant: &str,
@@ -39,13 +39,7 @@ impl Runner<'_, '_> {
                 cursor: paging.cursor.take(),
                 limit,
             };
-            if empty_pages == 0 {
-                self.trial.send(request)
-            } else {
-                self.trial.send_again(request)
-            }
-            self.settle()?;
-            let (_, request, answer) = self.trial.receive()?;
+            let (request, answer) = self.ask(request, tenant, empty_pages > 0)?;
             let Ok(Reply::Executions { executions, next_cursor }) = answer else {
                 return self.end_paging(&request, answer);
             };

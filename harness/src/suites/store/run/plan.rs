@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::json::{PLAIN_BYTES, is_plain, weight, weight_of_members};
 use crate::names;
 use crate::suites::store::model::Model;
-use crate::suites::store::step::Content;
+use crate::suites::store::step::{Content, is_scope_key};
 use crate::suites::store::{Event, Request, Snapshot, Step};
 
 impl Model {
@@ -75,14 +75,29 @@ impl Model {
         if at.is_some_and(|at| at >= log.next() || (1..=log.gap_through).contains(&at)) {
             return None;
         }
-        let repeated =
-            contents.iter().flat_map(|content| (0..content.count()).map(move |_| content));
-        Some(
-            repeated
-                .zip(at.unwrap_or(log.next())..)
-                .map(|(content, sequence)| content.at(execution, sequence).into())
-                .collect(),
-        )
+        let (mut events, mut next) = (Vec::new(), at.unwrap_or(log.next()));
+        for content in contents {
+            next -= u64::from(content.again && !events.is_empty());
+            events.extend(
+                (next..next + content.count())
+                    .map(|sequence| content.at(execution, sequence).into()),
+            );
+            next += content.count();
+        }
+        Some(events)
+    }
+
+    /// Whether a batch that was turned down would have landed in part, were it a plain loop.
+    pub fn could_land_in_part(&self, request: &Request) -> bool {
+        let Request::AppendBatch { tenant, execution, events } = request else { return false };
+        let Some((first, rest)) = events.split_first() else { return false };
+        let is_refusable = |event: &Arc<Event>| {
+            let (tenant, execution, event) = (tenant.clone(), execution.clone(), Arc::clone(event));
+            self.may_refuse(&Request::Append { tenant, execution, event })
+        };
+        let first_would_land =
+            first.sequence == self.log(tenant, execution).next() && !is_refusable(first);
+        first_would_land && (repeats_a_sequence(events) || rest.iter().any(is_refusable))
     }
 
     /// Whether the request has an unusual value, or an unusual name that holds no data.
@@ -90,12 +105,17 @@ impl Model {
         let name_is_unusual = |tenant, execution: Option<&str>| match execution {
             Some(execution) => {
                 self.log(tenant, execution).next() == 0
-                    && !(names::is_plain(tenant) && names::is_plain(execution))
+                    && !(self.terms.is_plain(tenant) && names::is_plain(execution))
             }
-            None => !self.has_data(tenant) && !names::is_plain(tenant),
+            None => !self.has_data(tenant) && !self.terms.is_plain(tenant),
         };
-        let of_metadata = |metadata: &serde_json::Map<_, _>| {
-            if metadata.is_empty() { 0 } else { weight_of_members(metadata) }
+        let of_metadata = |metadata: &serde_json::Map<_, _>| match metadata
+            .keys()
+            .any(|key: &String| is_scope_key(key))
+        {
+            true => PLAIN_BYTES,
+            false if metadata.is_empty() => 0,
+            false => weight_of_members(metadata),
         };
         let of_event = |event: &Arc<Event>| {
             weight(&event.payload) + of_metadata(&event.metadata) + 2 * event.execution_id.len()
@@ -116,6 +136,10 @@ impl Model {
     }
 }
 
+pub(super) fn repeats_a_sequence(events: &[Arc<Event>]) -> bool {
+    !events.is_sorted_by(|earlier, later| earlier.sequence < later.sequence)
+}
+
 /// A subject may count a batch as one value, envelopes included.
 const ENVELOPE_BYTES: usize = 160;
 
@@ -133,7 +157,10 @@ impl Request {
             | Self::SaveSnapshot { tenant, execution, .. }
             | Self::LoadSnapshot { tenant, execution } => Some((tenant, Some(execution))),
             Self::List { tenant } | Self::ListPage { tenant, .. } => Some((tenant, None)),
-            Self::Poll { .. } | Self::Unsubscribe { .. } | Self::Concurrent { .. } => None,
+            Self::Poll { .. }
+            | Self::Unsubscribe { .. }
+            | Self::Concurrent { .. }
+            | Self::Settle {} => None,
         }
     }
 
@@ -145,6 +172,17 @@ impl Request {
                 | Self::ListPage { .. }
                 | Self::LoadSnapshot { .. }
                 | Self::Poll { .. }
+                | Self::Settle {}
         )
+    }
+
+    /// Whether its answer or its effect depends on what can be read.
+    pub fn reads(&self) -> bool {
+        match self {
+            Self::Concurrent { requests } => requests.iter().any(Self::reads),
+            Self::CopyPrefix { .. } => true,
+            Self::Settle {} => false,
+            other => !other.is_write(),
+        }
     }
 }

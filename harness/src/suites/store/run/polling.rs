@@ -17,7 +17,7 @@ const MAX_WAIT: Duration = Duration::from_millis(100);
 /// A subject that counts polls rather than time gets these without a pause.
 const QUICK_POLLS: u32 = 20;
 
-impl Runner<'_, '_> {
+impl Runner<'_, '_, '_> {
     pub(super) fn poll(&mut self, name: &str) -> Result<bool, Stop> {
         let Some(mut subscription) = self.model.subscriptions.remove(name) else {
             return Ok(false);
@@ -31,13 +31,7 @@ impl Runner<'_, '_> {
             let wait_ms =
                 if at_least == 0 { 0 } else { MAX_WAIT.min(patience / 4).as_millis() as u64 };
             let request = Request::Poll { subscription: name.to_owned(), at_least, wait_ms };
-            if waiting_since.is_none() {
-                self.trial.send(request)
-            } else {
-                self.trial.send_again(request)
-            }
-            self.settle()?;
-            let events = match self.trial.receive()?.2 {
+            let events = match self.ask(request, &subscription.tenant, waiting_since.is_some())?.1 {
                 Ok(Reply::Events { events }) => events,
                 answer => {
                     return Err(self

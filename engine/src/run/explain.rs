@@ -1,0 +1,150 @@
+//! From the cases that violated a requirement to one failure: shrunk, shown in a new process, and
+//! with all that the violations were found to need.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::isolate::{self, Shown};
+use super::shrink::{Goal, shrink};
+use super::{Outcome, Session, Steps, Suite, causes};
+use crate::cause::{Cause, in_words};
+use crate::report::Failure;
+use crate::subject::Lost;
+
+/// Several starting points guard against one that shrinks into a corner.
+const STARTS: usize = 6;
+/// More than fail in a run of the default budget.
+const MAX_KEPT: usize = 20_000;
+/// Nothing is shown in fewer requests than a write and a read.
+const SHORT_ENOUGH: u64 = 2;
+/// For each of shrinking, isolating, and looking for further causes.
+const TIME_FOR_EACH_STAGE: Duration = Duration::from_secs(10);
+/// A failure with more kinds than this is as good as general.
+const MAX_KINDS: usize = 12;
+
+/// The cases that violated one requirement.
+#[derive(Clone, Default)]
+pub(super) struct Sightings<S: Suite> {
+    /// By task, so that the report does not depend on the number of workers.
+    cases: Vec<(u64, Arc<Steps<S>>)>,
+    /// Of the first case: how it went, and what its process had run before.
+    outcome: Outcome<S>,
+    earlier: Vec<Arc<Steps<S>>>,
+}
+
+impl<S: Suite> Sightings<S> {
+    pub fn add(
+        &mut self,
+        task: u64,
+        steps: &Arc<Steps<S>>,
+        outcome: &Outcome<S>,
+        earlier: &[Arc<Steps<S>>],
+    ) {
+        let place = self.cases.partition_point(|(own, _)| *own <= task);
+        if place == 0 {
+            (self.outcome, self.earlier) = (outcome.clone(), earlier.to_vec());
+        }
+        self.cases.insert(place, (task, Arc::clone(steps)));
+        self.cases.truncate(MAX_KEPT);
+    }
+
+    pub fn as_first_seen(&self, requirement: S::Requirement) -> Failure {
+        self.outcome.failure(requirement, &self.cases[0].1, false)
+    }
+}
+
+pub(super) struct Inquiry<'a, S: Suite> {
+    pub session: &'a mut Session<S>,
+    pub requirement: S::Requirement,
+    pub sightings: &'a Sightings<S>,
+    /// The causes that known failures cover.
+    pub known: &'a [Cause],
+    /// No stage goes on past this.
+    pub limit: Option<Instant>,
+}
+
+impl<'a, S: Suite> Inquiry<'a, S> {
+    /// `None` if no steps were found that show it in a new process.
+    pub fn run(mut self) -> Result<Option<Failure>, Lost> {
+        let Some(shown) = self.shown()? else { return Ok(None) };
+        if !shown.before.is_empty() {
+            return Ok(Some(self.failure(&shown, &[Cause::Anything])));
+        }
+        let goal = self.goal(self.known);
+        let own = causes::of(self.session, &shown.steps, &goal)?;
+        let (mut all, mut kinds) = (own.clone(), 1);
+        let mut cases = self.sightings.cases.iter().skip(1);
+        while !all.contains(&Cause::Anything) && !goal.is_out_of_time() {
+            let Some((_, steps)) = cases.next() else { break };
+            let avoided = [self.known, &all].concat();
+            let goal = Goal { avoided: &avoided, ..goal };
+            let Some(other) = self.of_another_kind(steps, &goal)? else { continue };
+            let more = causes::of(self.session, &other.steps, &goal)?;
+            if more == [Cause::Anything] {
+                return Ok(Some(self.failure(&other, &more)));
+            }
+            kinds += 1;
+            all.extend(if kinds > MAX_KINDS { vec![Cause::Anything] } else { more });
+        }
+        let others = &all[own.len()..];
+        let also = (!others.is_empty()).then(|| in_words(others));
+        Ok(Some(Failure { also, ..self.failure(&shown, &all) }))
+    }
+
+    fn shown(&mut self) -> Result<Option<Shown<S>>, Lost> {
+        let goal = self.goal(self.known);
+        if let Some(steps) = self.shortest(&goal)?
+            && let Some(shown) = isolate::confirmed(self.session, Vec::new(), steps, &goal)?
+        {
+            return Ok(Some(shown));
+        }
+        let earlier = self.sightings.earlier.iter().map(|steps| steps.to_vec()).collect();
+        let goal = self.goal(self.known);
+        isolate::with_history(self.session, earlier, &self.sightings.cases[0].1, &goal)
+    }
+
+    /// The shortest case that any of the starting points shrinks to, if one fails again.
+    fn shortest(&mut self, goal: &Goal<'_, S>) -> Result<Option<Steps<S>>, Lost> {
+        let mut best: Option<(u64, Steps<S>)> = None;
+        for (_, steps) in self.sightings.cases.iter().take(STARTS) {
+            if best
+                .as_ref()
+                .is_some_and(|(length, _)| *length <= SHORT_ENOUGH || goal.is_out_of_time())
+            {
+                break;
+            }
+            if let Some((steps, outcome)) = shrink(self.session, steps.to_vec(), goal)? {
+                let length = outcome.failure(self.requirement, &steps, false).steps;
+                best = best.into_iter().chain([(length, steps)]).min_by_key(|(length, _)| *length);
+            }
+        }
+        Ok(best.map(|(_, steps)| steps))
+    }
+
+    /// What the steps shrink to, if they still fail without the causes that the goal avoids.
+    fn of_another_kind(
+        &mut self,
+        steps: &[S::Step],
+        goal: &Goal<'_, S>,
+    ) -> Result<Option<Shown<S>>, Lost> {
+        let rest = causes::without::<S>(goal.avoided, steps);
+        if rest.is_empty() || goal.met_by(self.session, &rest)?.is_none() {
+            return Ok(None);
+        }
+        let Some((steps, _)) = shrink(self.session, rest, goal)? else { return Ok(None) };
+        isolate::confirmed(self.session, Vec::new(), steps, goal)
+    }
+
+    fn goal<'b>(&self, avoided: &'b [Cause]) -> Goal<'b, S> {
+        let deadline = Instant::now() + TIME_FOR_EACH_STAGE;
+        let deadline = self.limit.map_or(deadline, |limit| limit.min(deadline));
+        Goal { requirement: self.requirement, deadline, avoided }
+    }
+
+    fn failure(&self, shown: &Shown<S>, causes: &[Cause]) -> Failure {
+        let mut failure =
+            shown.outcome.failure_after(&shown.before, self.requirement, &shown.steps);
+        failure.case["causes"] = serde_json::json!(causes);
+        failure
+    }
+}

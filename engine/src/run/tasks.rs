@@ -1,0 +1,114 @@
+//! The cases of a run, numbered: the written ones, and then the generated ones.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use arbitrary::Unstructured;
+
+use super::{Budget, Options, Shape, Steps, Suite};
+use crate::case::{Case, Written};
+use crate::draw::{CASE_BYTES, Draw, seeded};
+use crate::report::{Extent, Shard};
+
+pub(super) struct Task<S: Suite> {
+    pub before: Vec<Steps<S>>,
+    pub steps: Steps<S>,
+    /// Whether to run its [`Suite::variants`] too.
+    pub is_scenario: bool,
+}
+
+pub(super) struct Tasks<S: Suite> {
+    /// The user's regressions, and then the suite's own scenarios and vectors.
+    written: Vec<Case<S>>,
+    seed: u64,
+    budget: Budget,
+    /// A shard takes every n-th.
+    shard: Shard,
+    started: Instant,
+    taken: AtomicU64,
+    written_done: AtomicU64,
+    generated_done: AtomicU64,
+    stalled: AtomicBool,
+}
+
+impl<S: Suite> Tasks<S> {
+    /// A time limit counts from here.
+    pub fn new(options: &Options) -> Self {
+        let written = options.regressions.iter().chain(&options.scenarios);
+        Self {
+            written: written.filter_map(Written::of::<S>).cloned().collect(),
+            seed: options.seed,
+            budget: options.budget_for::<S>(),
+            shard: options.shard.unwrap_or_default(),
+            started: Instant::now(),
+            taken: AtomicU64::new(0),
+            written_done: AtomicU64::new(0),
+            generated_done: AtomicU64::new(0),
+            stalled: AtomicBool::new(false),
+        }
+    }
+
+    /// The next number, while the budget lasts.
+    pub fn take(&self) -> Option<u64> {
+        let number = self.taken.fetch_add(1, Relaxed) * self.shard.count + self.shard.index - 1;
+        let is_within_budget = match self.budget {
+            Budget::Cases(cases) => number < cases.saturating_add(self.written.len() as u64),
+            Budget::Time(time) => self.started.elapsed() < time,
+        };
+        is_within_budget.then_some(number)
+    }
+
+    pub fn get(&self, number: u64, shape: &Shape<S>) -> Task<S> {
+        if let Some(case) = self.written.get(number as usize) {
+            let is_scenario = case.violated.is_none();
+            return Task { before: case.before.clone(), steps: case.steps.clone(), is_scenario };
+        }
+        let index = number - self.written.len() as u64;
+        let bytes = seeded(self.seed, index, CASE_BYTES * shape.stretch as usize);
+        let steps = S::generate(&mut Draw::new(&mut Unstructured::new(&bytes)), shape);
+        Task { before: Vec::new(), steps, is_scenario: false }
+    }
+
+    pub fn count_as_done(&self, number: u64) {
+        let is_written = number < self.written.len() as u64;
+        if is_written { &self.written_done } else { &self.generated_done }.fetch_add(1, Relaxed);
+    }
+
+    pub fn count_as_stalled(&self) {
+        self.stalled.store(true, Relaxed);
+    }
+
+    /// When this share of a time limit is spent.
+    pub fn share_of_the_time(&self, share: f64) -> Option<Instant> {
+        let Budget::Time(time) = self.budget else { return None };
+        let part = std::time::Duration::try_from_secs_f64(time.as_secs_f64() * share).ok()?;
+        self.started.checked_add(part)
+    }
+
+    /// From 0 to 1.
+    pub fn progress(&self) -> f64 {
+        let (done, all) = match self.budget {
+            Budget::Cases(cases) => {
+                let taken = self.taken.load(Relaxed) * self.shard.count;
+                (taken as f64, cases as f64 + self.written.len() as f64)
+            }
+            Budget::Time(time) => (self.started.elapsed().as_secs_f64(), time.as_secs_f64()),
+        };
+        (done / all).min(1.0)
+    }
+
+    pub fn extent(&self) -> Extent {
+        let is_own = |number: &u64| number % self.shard.count == self.shard.index - 1;
+        let own = (0..self.written.len() as u64).filter(is_own).count() as u64;
+        let written = self.written_done.load(Relaxed);
+        Extent {
+            written,
+            unfinished: own - written,
+            generated: self.generated_done.load(Relaxed),
+            by_default: S::DEFAULT_CASES,
+            timed: matches!(self.budget, Budget::Time(_)),
+            stalled: self.stalled.load(Relaxed),
+        }
+    }
+}
