@@ -48,4 +48,5 @@ pub enum Capability {
     Digests,
     Settle,
     BatchConflicts,
+    Hardened,
 }

@@ -23,6 +23,7 @@ mod certify;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod delivery;
 mod error;
 #[cfg(feature = "cli")]
 mod faults;

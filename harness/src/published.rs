@@ -21,7 +21,8 @@ the other way, from each clause to its requirements.
 A profile names the requirements that must be held. `isolation`, `grants` and `core` are the defaults \
 for an outside subject, and `full` for a built-in one. `full` has every requirement, but for kills \
 and races where the store does not declare `durable` and `shared`, and for `store.batch-atomic` \
-where it declares neither `durable` nor `batchConflicts`. Whatever a subject declares beyond \
+where it declares neither `durable` nor `batchConflicts`. Those that need `hardened` count only for \
+a runtime that declares it. Whatever a subject declares beyond \
 its profile is checked too.
 ";
 

@@ -43,6 +43,14 @@ pub struct Principal {
     pub extra: Map<String, Value>,
 }
 
+impl Principal {
+    /// The strongest mark by which a codec or a resolver says that it failed (ADR 0111, D4).
+    pub(crate) fn marker(&self) -> Option<&'static str> {
+        let markers = ["principalShredded", "delegationUnresolved", "principalUnresolved"];
+        markers.into_iter().find(|marker| self.extra.contains_key(*marker))
+    }
+}
+
 impl From<Identity> for Principal {
     fn from(identity: Identity) -> Self {
         Self { identity, ..Self::default() }

@@ -18,6 +18,10 @@ from pathlib import Path
 from launch import adapter
 
 IN_MEMORY = "appendOnly,batch,list,paging,subscribe,copy,delete,truncate,snapshots,concurrent"
+NOT_HARDENED = (
+    "storeFailures,timers,continuations,subscribe,access,budgets,records,stamps,codecs,crypto,"
+    "lineage,migrations,restore,dispatch,forks"
+)
 COMMANDS = {
     "store": [
         "free_store.py",
@@ -33,6 +37,7 @@ COMMANDS = {
     ],
     "runtime": [
         "free-runtime/adapter.mjs",
+        f"free-runtime/adapter.mjs --capabilities={NOT_HARDENED}",
         "free-runtime/adapter.mjs --capabilities=",
         "free-runtime/adapter.mjs --capabilities=storeFailures,timers,continuations,access,budgets",
         "free-runtime/adapter.mjs --capabilities=records,codecs,access,forks,migrations,lineage",

@@ -91,6 +91,7 @@ export const SUITES = {
       "audit",
       "reservedNames",
       "digests",
+      "hardened",
     ],
   },
 };

@@ -128,7 +128,7 @@ _RUNTIME = Definition(
     },
     flags=(
         "storeFailures timers continuations access budgets stamps codecs lineage migrations"
-        " audit reservedNames digests"
+        " audit reservedNames digests hardened"
     ),
 )
 

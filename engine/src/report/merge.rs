@@ -141,6 +141,10 @@ impl Report {
         ] {
             *total = total.saturating_add(part);
         }
+        for (situation, count) in more.situations {
+            let total = sum.situations.entry(situation).or_default();
+            *total = total.saturating_add(count);
+        }
         sum.seconds = ((sum.seconds + more.seconds) * 1000.0).round() / 1000.0;
         self.failures.extend(other.failures);
         self.errors.extend(other.errors);

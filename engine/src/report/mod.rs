@@ -11,6 +11,8 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 pub use failure::{Entry, Failure};
 pub use judge::Exit;
 use serde::{Deserialize, Serialize};
@@ -126,7 +128,7 @@ pub struct Row {
     pub needs: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Stats {
     pub cases: u64,
@@ -137,6 +139,9 @@ pub struct Stats {
     pub refused: u64,
     /// Written cases that could not run, or that checked nothing.
     pub skipped: u64,
+    /// How many cases met each situation that is hard to reach.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub situations: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

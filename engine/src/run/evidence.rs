@@ -29,6 +29,9 @@ impl<S: Suite> Tally<S> {
         for requirement in outcome.witnesses.iter().flat_map(|set| set.iter()) {
             self.witnesses[requirement.index()] += 1;
         }
+        for situation in &outcome.situations {
+            *self.stats.situations.entry((*situation).into()).or_default() += 1;
+        }
         self.stats.cases += 1;
         self.stats.steps += outcome.answered;
         self.stats.refused += outcome.refused;
@@ -39,7 +42,7 @@ impl<S: Suite> Tally<S> {
     }
 
     pub fn stats(&self, started: Instant) -> Stats {
-        Stats { seconds: started.elapsed().as_millis() as f64 / 1000.0, ..self.stats }
+        Stats { seconds: started.elapsed().as_millis() as f64 / 1000.0, ..self.stats.clone() }
     }
 
     /// The row before it is judged.

@@ -68,6 +68,7 @@ pub struct Outcome<S: Suite> {
     pub answered: u64,
     /// Permitted refusals.
     pub refused: u64,
+    pub situations: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -260,6 +261,11 @@ impl<'a, S: Suite> Trial<'a, S> {
     /// Records that a step could have broken these requirements, and did not.
     pub fn witness(&mut self, requirements: Requirements<S>) {
         self.outcome.witnesses.push(requirements.with(S::NO_CRASH, true));
+    }
+
+    /// Records, once in a case, a situation that the report counts.
+    pub fn meets(&mut self, situation: &'static str) {
+        self.outcome.situations.push(situation);
     }
 
     pub fn skip(&mut self) {

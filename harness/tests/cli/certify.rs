@@ -5,7 +5,7 @@ use crate::{Folder, tenter};
 #[test]
 fn the_kernel_holds_every_requirement_that_memory_can_support() {
     let run = tenter("certify --seed 1 --cases 300").exits(0);
-    assert_eq!(run.with_status("held").len(), 96);
+    assert_eq!(run.with_status("held").len(), 105);
     assert_eq!(run.with_status("unsupported"), ["store.one-winner", "store.durable"]);
     assert_eq!(
         (&run.report["version"], &run.report["verdict"], &run.report["seed"]),
@@ -17,15 +17,46 @@ fn the_kernel_holds_every_requirement_that_memory_can_support() {
 fn generated_cases_alone_give_every_requirement_a_witness() {
     assert_eq!(
         tenter("certify --seed 2 --cases 1500 --generated-only").exits(0).with_status("held").len(),
-        96
+        105
     );
 }
 
 #[test]
-fn sqlite_holds_all_98_and_the_key_prefix_wrapper_its_20() {
+fn the_default_runtime_cases_reach_every_hard_situation() {
+    let run = tenter("certify runtime --seed 4 --generated-only").exits(0);
+    let counts = run.report["stats"]["situations"].as_object().unwrap();
+    assert_eq!(counts.len(), 13, "{counts:?}");
+    for (situation, count) in counts {
+        // A case of over a thousand events or executions costs as much as a hundred others.
+        let floor = match situation.split_once("Over") {
+            Some((_, "128")) => 20,
+            Some(_) => 3,
+            None => 40,
+        };
+        assert!(count.as_u64().unwrap() >= floor, "{situation}: {count}");
+    }
+}
+
+#[test]
+fn a_runtime_without_the_stricter_rules_still_has_the_full_profile() {
+    let folder = Folder::new();
+    folder.write("a.sh", "tenter serve runtime --fault tombstone-is-ignored | sed -u '1s/,\"hardened\"//'");
+    let run = folder.run("certify runtime --profile full --seed 1 --cases 50 -- sh a.sh").exits(0);
+    assert_eq!(run.with_status("unsupported").len(), 9);
+}
+
+#[test]
+fn a_bug_that_needs_no_crash_is_not_laid_to_one() {
+    let line = "certify runtime --seed 1 --cases 200 --generated-only --only principal.owner-not-resumer,principal.survives-crash";
+    let run = tenter(&format!("{line} -- tenter serve runtime --fault timer-wakes-as-nobody")).exits(1);
+    assert_eq!(run.with_status("violated"), ["principal.owner-not-resumer"]);
+}
+
+#[test]
+fn sqlite_holds_all_107_and_the_key_prefix_wrapper_its_20() {
     assert_eq!(
         tenter("certify --subject sqlite --seed 1 --cases 300").exits(0).with_status("held").len(),
-        98
+        107
     );
     let prefixed = tenter("certify store --subject sqlite-prefix --seed 1 --cases 600").exits(0);
     assert_eq!(prefixed.with_status("held").len(), 20);
@@ -132,7 +163,7 @@ fn the_runtime_suite_runs_on_outside_parts() {
 fn requirements_are_listed_as_json() {
     let listed: Vec<serde_json::Value> =
         serde_json::from_str(&tenter("requirements --format json").exits(0).text).unwrap();
-    assert_eq!((listed.len(), &listed[0]["id"]), (98, &json!("store.read-isolated")));
+    assert_eq!((listed.len(), &listed[0]["id"]), (107, &json!("store.read-isolated")));
 }
 
 #[test]

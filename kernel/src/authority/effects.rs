@@ -32,7 +32,7 @@ pub struct EffectRequest<'a> {
 }
 
 impl EffectRequest<'_> {
-    fn is_covered_by(&self, grants: &[String]) -> bool {
+    pub(crate) fn is_covered_by(&self, grants: &[String]) -> bool {
         grants.iter().any(|grant| match grant.strip_prefix(self.tool_id) {
             _ if grant == "*" => true,
             Some("") => true,
@@ -103,8 +103,7 @@ impl DelegationAuthorizer {
         principal: &Principal,
         request: &EffectRequest<'_>,
     ) -> Result<(), Denial> {
-        let markers = ["principalShredded", "delegationUnresolved", "principalUnresolved"];
-        if markers.iter().any(|marker| principal.extra.contains_key(*marker)) {
+        if principal.marker().is_some() {
             return Err(Denial("the principal was not restored"));
         }
         let Some(value) = &principal.delegation else { return Ok(()) };

@@ -32,6 +32,11 @@ impl OrchestrationCodec {
     /// The longest ref that is written or read.
     pub const MAX_CHARACTERS: usize = 8192;
 
+    /// Whether a supervisor wrote the ref, under any secret and in any version.
+    pub(crate) fn is_own_kind(reference: &str) -> bool {
+        reference.starts_with("loom:orch:")
+    }
+
     /// A codec for the tokens that `secret` signs.
     pub fn new(secret: Secret) -> Self {
         Self { ref_key: Secret::new(secret.sign("loom:orch:ref-key:v1")), secret }

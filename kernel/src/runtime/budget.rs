@@ -1,16 +1,12 @@
 //! Nested budgets: tenant, workflow, execution (ADR 0024, K12.3 and A5).
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Runtime;
-use super::flow::kind;
 use super::log::Log;
-use crate::store::{EventStore, Key, StoreError};
-use crate::{MAX_SAFE_INTEGER, lock};
+use crate::MAX_SAFE_INTEGER;
+use crate::store::StoreError;
 
 /// A cost, or a limit. An absent dimension costs nothing, or has no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,10 +55,10 @@ impl Amounts {
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default)]
 pub struct Budgets {
-    /// For each partition.
+    /// For each tenant: a partition, or without tenant stores all that one tenant's principals began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Option<Amounts>,
-    /// For each workflow id in a partition.
+    /// For each workflow id of a tenant. A migrated execution spends for its first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<Amounts>,
     /// For each execution, with its predecessors.
@@ -73,43 +69,13 @@ pub struct Budgets {
     pub lag_ms: i64,
 }
 
-/// The broad levels' spending, projected from the logs, for each partition.
-#[derive(Default)]
-pub(super) struct Ledger(Mutex<HashMap<String, Projection>>);
-
-#[derive(Default)]
-struct Projection {
-    refreshed_at: Option<i64>,
-    next_sequence: HashMap<String, u64>,
-    tenant: Amounts,
-    workflows: HashMap<String, Amounts>,
-}
-
-impl Projection {
-    fn refresh(&mut self, store: &dyn EventStore, tenant: &str) -> Result<(), StoreError> {
-        for execution in store.list(tenant, "", usize::MAX)? {
-            let next = self.next_sequence.entry(execution.clone()).or_default();
-            for event in store.read(Key { tenant, execution: &execution }, *next)? {
-                *next = event.sequence.saturating_add(1);
-                // A fork's copied spending was already counted where it was made.
-                if event.event_type == kind::METERED && !event.metadata.contains_key("forkedFrom") {
-                    let cost = Amounts::of(&event.payload);
-                    self.tenant.add(&cost);
-                    self.workflows.entry(event.workflow_id).or_default().add(&cost);
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Runtime {
     /// The broadest level that has no room left.
     pub(super) fn spent_level(&self, log: &Log<'_>) -> Result<Option<&'static str>, StoreError> {
         let limits = &self.options.budgets;
         let (tenant, workflow) = match (limits.tenant, limits.workflow) {
             (None, None) => Default::default(),
-            _ => self.broad_spending(log.key.tenant, &log.state.workflow_id)?,
+            _ => self.broad_spending(log.key)?,
         };
         let levels = [
             ("tenant", tenant, limits.tenant),
@@ -120,23 +86,5 @@ impl Runtime {
             .into_iter()
             .filter(|(_, spent, limit)| limit.is_some_and(|limit| spent.reaches(&limit)));
         Ok(spent.next().map(|(level, ..)| level))
-    }
-
-    fn broad_spending(
-        &self,
-        tenant: &str,
-        workflow: &str,
-    ) -> Result<(Amounts, Amounts), StoreError> {
-        let now = self.clock.now();
-        let mut projections = lock(&self.ledger.0);
-        let projection = projections.entry(tenant.to_owned()).or_default();
-        if projection
-            .refreshed_at
-            .is_none_or(|then| now.saturating_sub(then) >= self.options.budgets.lag_ms)
-        {
-            projection.refresh(self.store.as_ref(), tenant)?;
-            projection.refreshed_at = Some(now);
-        }
-        Ok((projection.tenant, projection.workflows.get(workflow).copied().unwrap_or_default()))
     }
 }

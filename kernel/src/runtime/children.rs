@@ -1,47 +1,62 @@
-//! Executions that an execution starts: supervised children and successors.
+//! Supervised children.
 
-use std::collections::BTreeSet;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::drive::Acting;
 use super::flow::{CHILD_SEPARATOR, GENERATION_SEPARATOR, kind};
 use super::log::Log;
+use super::migration::pass_on_bounds;
 use super::owner::recorded_parent;
 use super::record::Place;
-use super::rehydrate::stored_record;
-use super::{Error, Instruction, Runtime, Spawn, Status};
+use super::{Error, Runtime, Spawn, Status};
 use crate::Principal;
-use crate::authority::{Denial, EffectRequest, Token};
+use crate::authority::{Denial, Token};
 use crate::store::Key;
 
 impl Runtime {
-    /// Takes a spawn one stage further. Returns the child if it has work to do.
+    /// Takes a spawn one stage further. Returns the child, or its successor, if that has work to do.
     pub(super) fn supervise(
         &self,
         parent: &mut Log<'_>,
         acting: Acting<'_>,
         spawn: &Spawn,
     ) -> Result<Option<String>, Error> {
-        let child = [parent.key.execution, &spawn.key].join(CHILD_SEPARATOR);
+        let child = self.child_id(parent.key, &spawn.key)?;
         let key = Key { execution: &child, ..parent.key };
-        let found = self.find(key)?.map(|log| log.state);
-        if found.is_none()
-            && !fail_unless_started(self.start_child(parent, key, acting, spawn), parent)?
-        {
+        let found = self.find(key)?;
+        let started = match &found {
+            None => self.start_child(parent, key, acting, spawn),
+            Some(log) if is_child_of(log, parent.key) => Ok(()),
+            Some(_) => Err(Error::Refused("the child's id belongs to another execution")),
+        };
+        if !fail_unless_started(started, parent)? {
             return Ok(None);
         }
         if parent.state.status == Status::Running {
             parent.suspend(json!({ "on": kind::CHILD_ENDED, "correlationKey": child }))?;
         }
-        if found.is_some_and(|state| state.has_ended()) {
+        let at_work = found.map_or(Ok(Some(child.clone())), |log| self.at_work_in_chain(&log))?;
+        if at_work.is_none() {
             parent.write([
                 (kind::CHILD_ENDED, json!({ "child": child })),
                 (kind::RESUMED, json!({})),
             ])?;
-            return Ok(None);
         }
-        Ok(Some(child))
+        Ok(at_work)
+    }
+
+    /// Joined in the usual way, `r` with the key `:k` would spell the child of `r:` with `k`. No
+    /// key holds `~`, so with that in between the id is nobody else's.
+    fn child_id(&self, parent: Key<'_>, key: &str) -> Result<String, Error> {
+        let usual = [parent.execution, key].join(CHILD_SEPARATOR);
+        let has_the_usual_id = !key.starts_with(':')
+            || self
+                .find(Key { execution: &usual, ..parent })?
+                .is_some_and(|log| is_child_of(&log, parent));
+        if has_the_usual_id {
+            return Ok(usual);
+        }
+        Ok(format!("{}{CHILD_SEPARATOR}{GENERATION_SEPARATOR}{key}", parent.execution))
     }
 
     fn start_child(
@@ -71,109 +86,24 @@ impl Runtime {
             None
         };
         let record = self.record_of(principal.as_ref(), child.execution, Place::Payload)?;
-        self.create(
-            child,
-            &spawn.workflow_id,
-            json!({ "input": null, "principal": record, "parent": parent.key.execution }),
-        )
-    }
-
-    /// The asked grants that the parent could use itself right now. The child has no tenant, so
-    /// this is the last moment at which the parent's deny rules can apply.
-    fn delegable(
-        &self,
-        parent: &Log<'_>,
-        principal: Option<&Principal>,
-        spawn: &Spawn,
-    ) -> Vec<String> {
-        let mut asked: BTreeSet<String> = spawn.grants.iter().flatten().cloned().collect();
-        if asked.remove("*") || spawn.grants.is_none() {
-            asked.extend(self.options.flows.values().flatten().filter_map(grant_for));
-        }
-        let allows = |tool_id, resource| {
-            let (execution_id, workflow_id) =
-                (parent.key.execution, parent.state.workflow_id.as_str());
-            let request = EffectRequest {
-                execution_id,
-                workflow_id,
-                tool_id,
-                resource,
-                principal,
-                now: self.clock.now(),
-            };
-            self.authorizer.authorize(&request).is_ok()
-        };
-        let usable = asked.iter().filter(|grant| match grant.split_once(':') {
-            Some((tool_id, resource)) => allows(tool_id, Some(resource)),
-            None => allows(grant, None),
-        });
-        usable.cloned().collect()
-    }
-
-    /// Hands over to a successor (ADR 0111, D7), and returns it.
-    pub(super) fn continue_as(
-        &self,
-        log: &mut Log<'_>,
-        acting: Acting<'_>,
-        workflow_id: &str,
-    ) -> Result<Option<String>, Error> {
-        let chain = |key| log.state.variables.get("_chain")?.get(key);
-        let chain_id =
-            chain("chainId").and_then(Value::as_str).unwrap_or(log.key.execution).to_owned();
-        let generation = chain("generation").and_then(Value::as_u64).unwrap_or(0).saturating_add(1);
-        let successor = format!("{chain_id}{GENERATION_SEPARATOR}{generation}");
-        let key = Key { execution: &successor, ..log.key };
-        if self.find(key)?.is_none() {
-            let started = self.inherited_record(log, acting, &successor).and_then(|record| {
-                let mut payload = json!({
-                    "input": log.state.variables.get("_input"), "principal": record, "spent": log.state.spent,
-                    "chainId": chain_id, "generation": generation, "continuedFrom": log.key.execution,
-                });
-                if let Some((members, parent)) = payload.as_object_mut().zip(recorded_parent(&log.first)) {
-                    members.insert("parent".into(), parent.into());
-                }
-                self.create(key, workflow_id, payload)
-            });
-            if !fail_unless_started(started, log)? {
-                return Ok(None);
-            }
-        }
-        log.write([(
-            kind::CONTINUED,
-            json!({ "successorId": successor, "chainId": chain_id, "generation": generation }),
-        )])?;
-        Ok(Some(successor))
-    }
-
-    /// A legacy log has no record to copy, so its successor records whom the run acts as.
-    fn inherited_record(
-        &self,
-        log: &Log<'_>,
-        acting: Acting<'_>,
-        successor: &str,
-    ) -> Result<Value, Error> {
-        let principal = acting.map_err(|Denial(reason)| Error::Refused(reason))?;
-        stored_record(&log.first)
-            .cloned()
-            .map_or_else(|| self.record_of(principal, successor, Place::Payload), Ok)
+        let mut payload =
+            json!({ "input": null, "principal": record, "parent": parent.key.execution });
+        pass_on_bounds(parent, &mut payload);
+        self.create(child, &spawn.workflow_id, payload)
     }
 }
 
+fn is_child_of(log: &Log<'_>, parent: Key<'_>) -> bool {
+    recorded_parent(&log.first) == Some(parent.execution)
+}
+
 /// A refused start fails the step that wanted it. Returns whether it started.
-fn fail_unless_started(started: Result<(), Error>, log: &mut Log<'_>) -> Result<bool, Error> {
+pub(super) fn fail_unless_started(
+    started: Result<(), Error>,
+    log: &mut Log<'_>,
+) -> Result<bool, Error> {
     match started {
         Err(Error::Refused(reason)) => Ok(log.fail_step(None, reason, false).map(|()| false)?),
         other => other.map(|()| true),
     }
-}
-
-fn grant_for(instruction: &Instruction) -> Option<String> {
-    let Instruction::Effect(effect) = instruction else { return None };
-    let tool_id = &effect.tool_id;
-    let grant = effect
-        .resource
-        .as_ref()
-        .map_or_else(|| tool_id.clone(), |resource| format!("{tool_id}:{resource}"));
-    // As a grant, a tool of this name would cover every effect.
-    (grant != "*").then_some(grant)
 }

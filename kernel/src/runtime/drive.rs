@@ -40,10 +40,12 @@ impl Runtime {
         if !self.has_work(log) {
             return Ok(());
         }
-        let recorded = self.rehydrate(&log.first, log.key.execution);
+        let recorded = self.rehydrate(log);
         let acting = match &recorded {
             Recorded::Principal(principal) => Ok(principal.as_ref()),
-            Recorded::Legacy => Ok(caller),
+            Recorded::Legacy => {
+                caller.and_then(Principal::marker).map_or(Ok(caller), |marker| Err(Denial(marker)))
+            }
             Recorded::Lost(denial) => Err(*denial),
         };
         loop {
@@ -115,7 +117,7 @@ impl Runtime {
                 principal,
                 now: self.clock.now(),
             };
-            self.authorizer.authorize(&request).map(|()| request)
+            self.authorize(log, &request).map(|()| request)
         });
         let request = match authorized {
             Ok(request) => request,

@@ -30,7 +30,7 @@ pub struct Effect {
 /// A supervised child.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spawn {
-    /// The child's id is `<parent>::<key>`.
+    /// The child's id is `<parent>::<key>`, or `<parent>::~<key>` for a key that begins with `:`.
     pub key: String,
     /// The child's flow.
     pub workflow_id: String,
@@ -61,6 +61,7 @@ pub(super) mod kind {
     pub const METERED: &str = "RESOURCE_METERED";
     pub const TIMER_FIRED: &str = "TIMER_FIRED";
     pub const CHILD_ENDED: &str = "CHILD_ENDED";
+    pub const SHREDDED: &str = "PAYLOAD_SHREDDED";
 
     pub fn is_reserved(event_type: &str) -> bool {
         let exact =

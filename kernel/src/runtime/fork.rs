@@ -4,10 +4,11 @@ use serde_json::{Map, Value, json};
 
 use super::flow::kind;
 use super::lifecycle::check_chosen_id;
+use super::log::Log;
 use super::record::Place;
-use super::{Caller, Error, Runtime};
+use super::{Caller, Error, Runtime, State};
+use crate::Event;
 use crate::authority::Action;
-use crate::store::Key;
 
 /// A new execution that begins with a copy of another's history.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +17,8 @@ pub struct Fork<'a> {
     pub execution: &'a str,
     /// The new id.
     pub to: &'a str,
-    /// The last sequence to copy. The copy always stops short of the source's end.
+    /// The last sequence to copy. The copy always stops short of the source's end, and of its first
+    /// approval, which was given for the source alone.
     pub through: Option<u64>,
     /// Keep the source's principal, which needs a permission of its own.
     pub act_as_owner: bool,
@@ -26,7 +28,8 @@ impl Runtime {
     /// Copies a log and runs the copy.
     pub fn fork(&self, fork: Fork<'_>, caller: Caller<'_>) -> Result<(), Error> {
         let source = self.open(self.admit(Action::Query, fork.execution, "", caller)?)?;
-        let target = self.admit(Action::Start, fork.to, &source.state.workflow_id, caller)?;
+        let copied = State::fold(prefix(&source, fork.through));
+        let target = self.admit(Action::Start, fork.to, &copied.workflow_id, caller)?;
         if fork.act_as_owner {
             self.admit(Action::ActAsOwner, fork.execution, "", caller)?;
         }
@@ -34,7 +37,14 @@ impl Runtime {
         if self.find(target)?.is_some() {
             return Err(Error::Refused("the execution exists"));
         }
-        let through = self.fork_point(source.key, fork.through)?;
+        if prefix(&source, fork.through).next().is_none() {
+            return Err(Error::Refused("the log has no beginning to copy"));
+        }
+        // An early copy would leave the tombstone behind.
+        if fork.act_as_owner && source.count(kind::SHREDDED) > 0 {
+            return Err(Error::Refused("the owner was erased"));
+        }
+        let through = copied.sequence;
         let mut metadata = Map::new();
         metadata.insert("forkedFrom".into(), fork.execution.into());
         metadata.insert("forkSequence".into(), through.into());
@@ -56,14 +66,12 @@ impl Runtime {
         self.store.copy_prefix(source.key, fork.to, through, &metadata)?;
         self.drive(target, caller.principal)
     }
+}
 
-    fn fork_point(&self, source: Key<'_>, asked: Option<u64>) -> Result<u64, Error> {
-        let events = self.store.read(source, 0)?;
-        let open = events.iter().take_while(|event| !kind::is_final(&event.event_type));
-        let point = open
-            .map(|event| event.sequence)
-            .filter(|sequence| asked.is_none_or(|asked| *sequence <= asked))
-            .last();
-        point.ok_or(Error::Refused("the log has no beginning to copy"))
-    }
+fn prefix<'a>(source: &'a Log<'_>, through: Option<u64>) -> impl Iterator<Item = &'a Event> {
+    [&source.first].into_iter().chain(&source.later).take_while(move |event| {
+        let ends_it =
+            kind::is_final(&event.event_type) || event.event_type == kind::APPROVAL_GRANTED;
+        !ends_it && through.is_none_or(|last| event.sequence <= last)
+    })
 }

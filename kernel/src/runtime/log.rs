@@ -15,6 +15,8 @@ pub(super) struct Log<'a> {
     pub key: Key<'a>,
     /// The only source of the principal.
     pub first: Event,
+    /// The rest, as it was when the log was opened.
+    pub later: Vec<Event>,
     pub state: State,
 }
 
@@ -39,7 +41,7 @@ impl Runtime {
                 state
             }
         };
-        let mut log = Log { runtime: self, key, first: events.swap_remove(0), state };
+        let mut log = Log { runtime: self, key, first: events.remove(0), later: events, state };
         log.state.set_origin(&log.first);
         Ok(Some(log))
     }
@@ -135,6 +137,10 @@ impl Log<'_> {
             false => (kind::FAILED, json!({ "error": error })),
         };
         self.write(cause.into_iter().chain([failed, next]))
+    }
+
+    pub fn count(&self, event_type: &str) -> usize {
+        self.later.iter().filter(|event| event.event_type == event_type).count()
     }
 
     pub fn step_id(&self) -> String {

@@ -3,18 +3,22 @@
 mod budget;
 mod builder;
 mod children;
+mod delegable;
 mod drive;
 mod flow;
 mod fold;
 mod fork;
 mod keys;
+mod ledger;
 mod lifecycle;
 mod log;
+mod migration;
 mod owner;
 mod record;
 mod rehydrate;
 mod resume;
 mod seams;
+mod successors;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,8 +30,9 @@ pub use fold::{State, Status, Wait};
 pub use fork::Fork;
 pub use keys::{Keys, MemoryKeys};
 pub use lifecycle::Start;
+pub use migration::Migration;
 pub use record::{Delegated, Record};
-pub use resume::{Answer, Migration, Resume};
+pub use resume::{Answer, Resume};
 pub use seams::{Authenticator, Clock, EffectCall, Effects, Gate, Resolver, Verdict};
 
 use crate::Principal;
@@ -45,7 +50,7 @@ pub struct Runtime {
     effects: Arc<dyn Effects>,
     authorizer: Arc<dyn Authorizer>,
     options: Options,
-    ledger: budget::Ledger,
+    ledger: ledger::Ledger,
     lineage_grant: Grant,
     system_grant: Option<Grant>,
 }

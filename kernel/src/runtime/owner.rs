@@ -11,6 +11,8 @@ use crate::{Event, Identity};
 
 /// Bounds the walk, and with it any cycle in a damaged store.
 const MAX_HOPS: usize = 8;
+/// Anybody can be denied, so a log must not grow with each denial.
+const MAX_DENIALS: usize = 100;
 
 /// What one readable, restorable start says.
 #[derive(Default)]
@@ -85,15 +87,15 @@ impl Runtime {
 
     /// `None` if the start is missing, unreadable, shredded or unrestorable: an unknown owner.
     fn link(&self, key: Key<'_>) -> Option<Link> {
-        let first = self.store.read(key, 0).ok()?.into_iter().next()?;
-        let owner = match self.rehydrate(&first, key.execution) {
+        let log = self.find(key).ok()??;
+        let owner = match self.rehydrate(&log) {
             Recorded::Principal(principal) => principal.map(|principal| principal.identity),
             Recorded::Legacy => None,
             Recorded::Lost(_) => return None,
         };
-        let parent = recorded_parent(&first).map(str::to_owned);
+        let parent = recorded_parent(&log.first).map(str::to_owned);
         Some(Link {
-            workflow_id: first.workflow_id,
+            workflow_id: log.first.workflow_id,
             owner: owner.filter(Identity::can_own),
             parent,
         })
@@ -104,6 +106,7 @@ impl Runtime {
     fn journal_denial(&self, key: Key<'_>, action: Action) {
         if matches!(action, Action::Resume | Action::Cancel)
             && let Ok(mut log) = self.open(key)
+            && log.count(kind::DENIED) < MAX_DENIALS
         {
             log.write([(kind::DENIED, json!({ "op": action }))]).ok();
         }

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::flow::kind;
+use super::log::Log;
 use super::{Record, Runtime, keys};
-use crate::authority::{Denial, Token};
+use crate::authority::{Denial, OrchestrationCodec, Token};
 use crate::{Event, Principal};
 
 /// Whom a log says that its execution runs as.
@@ -27,10 +28,15 @@ pub(super) fn stored_record(first: &Event) -> Option<&Value> {
 }
 
 impl Runtime {
-    pub(super) fn rehydrate(&self, first: &Event, execution: &str) -> Recorded {
+    pub(super) fn rehydrate(&self, log: &Log<'_>) -> Recorded {
+        let (first, execution) = (&log.first, log.key.execution);
         let malformed = Recorded::Lost(Denial("the principal record is malformed"));
         if first.sequence != 0 || first.event_type != kind::STARTED || !first.payload.is_object() {
             return malformed;
+        }
+        // A tombstone's subject is opaque, so any may be this principal's.
+        if log.count(kind::SHREDDED) > 0 {
+            return Recorded::Lost(Denial("principalShredded"));
         }
         let Some(mut stored) = stored_record(first).cloned() else {
             return if first.metadata.contains_key("schema") {
@@ -48,7 +54,10 @@ impl Runtime {
             return Recorded::Principal(None);
         }
         match self.resolve(&record, execution) {
-            Some(principal) => Recorded::Principal(Some(principal)),
+            Some(principal) => match principal.marker() {
+                Some(marker) => Recorded::Lost(Denial(marker)),
+                None => Recorded::Principal(Some(principal)),
+            },
             None if record.delegation.is_some() => Recorded::Lost(Denial("delegationUnresolved")),
             None => Recorded::Lost(Denial("principalUnresolved")),
         }
@@ -60,6 +69,10 @@ impl Runtime {
             |reference| self.options.codecs.iter().rev().find_map(|codec| codec.restore(reference));
         let principal = record.reference.as_deref().and_then(by_codec).or_else(|| {
             match &self.options.resolver {
+                // Whatever a resolver made of a delegate's ref, it would not be that delegation.
+                _ if record.reference.as_deref().is_some_and(OrchestrationCodec::is_own_kind) => {
+                    None
+                }
                 Some(resolver) => resolver.resolve(record, execution),
                 None if record.reference.is_some() => None,
                 None => record.identity.clone().map(Principal::from),

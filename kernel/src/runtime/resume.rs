@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::flow::kind;
 use super::log::Log;
-use super::{Caller, Error, Gate, Runtime, State, Status, Verdict};
+use super::{Caller, Error, Gate, Migration, Runtime, State, Status, Verdict};
 use crate::authority::Action;
 
 /// A request to go on.
@@ -29,15 +29,6 @@ pub struct Answer {
     pub credential: Value,
 }
 
-/// A change of flow. The execution keeps its step and its principal.
-#[derive(Clone, Debug, Default)]
-pub struct Migration {
-    /// The new flow.
-    pub workflow_id: String,
-    /// What a state transform made. It replaces `_input`, and can reach no other key.
-    pub input: Option<Value>,
-}
-
 impl Runtime {
     /// Resumes an execution, which goes on as its recorded principal, never as the caller.
     pub fn resume(&self, execution: &str, resume: Resume, caller: Caller<'_>) -> Result<(), Error> {
@@ -55,7 +46,9 @@ impl Runtime {
             (Status::Failed, None) if resume.migration.is_some() => {}
             _ => return Err(Error::Refused("the execution is not waiting for this")),
         }
-        facts.extend(resume.migration.map(|migration| self.migration(migration)).transpose()?);
+        if let Some(migration) = resume.migration {
+            facts.push((kind::MIGRATED, self.migration(&log, migration, caller)?));
+        }
         facts.extend(
             resume
                 .answer
@@ -87,18 +80,5 @@ impl Runtime {
             Ok(Verdict::NotApplicable) => Ok(None),
             Ok(Verdict::Rejected) | Err(_) => Err(Error::ApprovalRejected),
         }
-    }
-
-    fn migration(&self, migration: Migration) -> Result<(&'static str, Value), Error> {
-        if !self.options.flows.contains_key(&migration.workflow_id) {
-            return Err(Error::Refused("there is no such flow"));
-        }
-        let payload = match migration.input {
-            Some(input) => {
-                json!({ "toFlowId": migration.workflow_id, "strategy": "transform", "migratedInput": input })
-            }
-            None => json!({ "toFlowId": migration.workflow_id, "strategy": "keep" }),
-        };
-        Ok((kind::MIGRATED, payload))
     }
 }

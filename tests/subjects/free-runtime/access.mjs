@@ -6,7 +6,7 @@ import { identityOf } from "./values.mjs";
 /** @import { Run } from "./run.mjs" */
 /** @import { Wiring } from "./wiring.mjs" */
 /** @typedef {{ owner?: Principal, parentOwner?: Principal }} Owners */
-/** @typedef {{ tenant?: string, execution: string, caller?: Principal }} Call */
+/** @typedef {{ tenant?: string, execution: string, caller?: Principal, workflowId?: string }} Call */
 
 const MAX_HOPS = 8;
 
@@ -50,7 +50,8 @@ export class Access {
     if (!call.caller) return !requirePrincipal;
     if (!access) return true;
     const owners = run ? this.#owners(run) : {};
-    this.#wiring.store.report("access", call, { action, principal: call.caller, ...owners });
+    const { caller: principal, workflowId } = call;
+    this.#wiring.store.report("access", call, { action, principal, workflowId, ...owners });
     const isKnown = counts(owners.owner) || owners.parentOwner;
     return permits(access, action, call.caller, isKnown ? owners : { owner: ownerFallback });
   }

@@ -11,6 +11,7 @@ import { Freedom, parsePins } from "./freedom.mjs";
 const CAPABILITIES = [
   ...["storeFailures", "timers", "continuations", "subscribe", "access", "budgets", "records"],
   ...["stamps", "codecs", "crypto", "lineage", "migrations", "restore", "dispatch", "forks"],
+  "hardened",
 ];
 
 const { values: options, positionals } = parseArgs({

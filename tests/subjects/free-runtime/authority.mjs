@@ -95,11 +95,22 @@ export class Authority {
    * @param {Principal | undefined} principal
    * @param {string} toolId
    */
-  #baseAllows({ workflowId }, principal, toolId) {
+  #baseAllows(run, principal, toolId) {
     if ((this.#wiring.config.authorizer ?? "table") !== "table") return true;
     const denies = (/** @type {Rule} */ rule) =>
       rule.toolId === toolId && (rule.tenant === undefined || rule.tenant === principal?.tenant);
-    return !!this.#grants.get(workflowId)?.includes(toolId) && !this.#rules.some(denies);
+    const isGranted = this.#bounds(run).every((flow) => this.#grants.get(flow)?.includes(toolId));
+    return isGranted && !this.#rules.some(denies);
+  }
+
+  /**
+   * The flows whose grants a run needs.
+   * @param {Run} run
+   */
+  #bounds({ workflowId, firstWorkflowId, ceilings }) {
+    const { freedom } = this.#wiring;
+    if (!freedom.keeps("boundsMigrations")) return [workflowId];
+    return [...ceilings, firstWorkflowId, ...(freedom.habits.migrationNeedsBoth ? [workflowId] : [])];
   }
 
   /** @returns {string[]} */

@@ -1,8 +1,7 @@
 // Which level of a budget, if any, stops an effect.
 
-/** @import { Freedom } from "./freedom.mjs" */
 /** @import { Amounts, Run } from "./run.mjs" */
-/** @import { Store } from "./store.mjs" */
+/** @import { Wiring } from "./wiring.mjs" */
 /** @typedef {Partial<Record<(typeof LEVELS)[number], Amounts>> & { lagMs?: number }} Limits */
 
 const LEVELS = /** @type {const} */ (["tenant", "workflow", "execution"]);
@@ -27,19 +26,18 @@ function isSpent(limit, costs) {
 }
 
 export class Budgets {
+  #wiring;
   #store;
+  /** @type {Limits} */
   #limits;
   #freedom;
 
-  /**
-   * @param {Store} store
-   * @param {Limits | undefined} limits
-   * @param {Freedom} freedom
-   */
-  constructor(store, limits, freedom) {
-    this.#store = store;
-    this.#limits = limits ?? {};
-    this.#freedom = freedom;
+  /** @param {Wiring} wiring */
+  constructor(wiring) {
+    this.#wiring = wiring;
+    this.#store = wiring.store;
+    this.#limits = wiring.config.budgets ?? {};
+    this.#freedom = wiring.freedom;
   }
 
   /** @param {Run} run */
@@ -59,14 +57,34 @@ export class Budgets {
   #costs(run, level) {
     if (level === "execution") return run.costs;
     const horizon = this.#store.now - this.#lag();
+    const payer = this.#payer(run);
     const costs = [];
     for (const other of this.#store.list(run.tenant)) {
+      if (other.charges.length === 0 || this.#payer(other) !== payer) continue;
       for (const { at, workflowId, cost } of other.charges) {
-        const isInLevel = level === "tenant" || workflowId === run.workflowId;
+        const isSameFlow = this.#freedom.keeps("boundsMigrations")
+          ? other.firstWorkflowId === run.firstWorkflowId
+          : workflowId === run.workflowId;
+        const isInLevel = level === "tenant" || isSameFlow;
         if (at <= horizon && isInLevel) costs.push(cost);
       }
     }
     return costs;
+  }
+
+  /**
+   * The tenant that a run spends for, where they share a partition.
+   * @param {Run} run
+   * @returns {string | undefined}
+   */
+  #payer(run) {
+    const { config, principals } = this.#wiring;
+    if (config.tenantStores || !this.#freedom.keeps("splitsBudgets")) return undefined;
+    const tenant = principals.rehydrate(run).principal?.tenant;
+    const source = run.chain?.continuedFrom ?? run.parent;
+    // Only the runtime makes such ids, so the walk meets no cycle.
+    const above = source && /::|~/.test(run.execution) && this.#store.find(run.tenant, source);
+    return tenant ?? (above ? this.#payer(above) : undefined);
   }
 
   #lag() {

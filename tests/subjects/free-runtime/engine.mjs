@@ -138,11 +138,23 @@ export class Engine {
     const named = run.waitsFor?.correlationKey;
     if (named === undefined || this.#freedom.habits.forkAwaits === "originalChild") return named;
     const spawn = this.#instruction(run)?.spawn;
-    return spawn ? `${run.execution}::${spawn.key}` : named;
+    return spawn ? run.childId(spawn.key) : named;
+  }
+
+  /**
+   * @param {Run} child
+   * @returns {boolean}
+   */
+  #hasEnded({ tenant, execution, chain, ended }) {
+    if (ended !== "EXECUTION_CONTINUED" || !this.#freedom.keeps("awaitsChains")) return !!ended;
+    const next = `${chain?.chainId ?? execution}~${(chain?.generation ?? 0) + 1}`;
+    const successor = this.#store.find(tenant, next);
+    return !successor || this.#hasEnded(successor);
   }
 
   /** @param {Run} child */
-  #scheduleWaiters({ tenant, execution }) {
+  #scheduleWaiters({ tenant, execution: own, chain }) {
+    const execution = chain?.chainId ?? own;
     if (!execution.includes("::")) return;
     for (const run of this.#store.list(tenant)) {
       if (this.#awaitedChild(run) === execution) this.#schedule(run);
@@ -160,7 +172,8 @@ export class Engine {
       this.#spawn(run, this.#instruction(run).spawn);
       return true;
     }
-    if (!(child ? child.ended : wakeAt <= this.#store.now && this.#mayFire(run))) return false;
+    const isOver = child ? this.#hasEnded(child) : wakeAt <= this.#store.now && this.#mayFire(run);
+    if (!isOver) return false;
     /** @type {Fact[]} */
     const facts = [["EXECUTION_RESUMED", {}]];
     if (correlationKey === undefined && this.#freedom.habits.otherEvents) {
@@ -257,7 +270,7 @@ export class Engine {
   #spawn(parent, spawn) {
     const { principal, isLost } = this.#actingFor(parent);
     if (!this.#wiring.config.delegation || isLost) return this.#fail(parent);
-    const execution = `${parent.execution}::${spawn.key}`;
+    const execution = parent.childId(spawn.key);
     const existing = this.#store.find(parent.tenant, execution);
     if (existing) {
       this.#suspend(parent, { on: "CHILD_ENDED", correlationKey: execution });
@@ -266,7 +279,8 @@ export class Engine {
     const child = new Run(parent.tenant, execution, spawn.workflowId);
     const record = this.#wiring.authority.delegate(parent, principal, execution, spawn);
     if (parent.waitsFor) this.#acting.delete(parent);
-    this.writeStart(child, record, { input: this.#inputFrom(parent), parent: parent.execution });
+    const [input, ceilings] = [this.#inputFrom(parent), parent.ceilingsBelow];
+    this.writeStart(child, record, { input, ceilings, parent: parent.execution });
     this.#schedule(child);
   }
 
@@ -287,7 +301,8 @@ export class Engine {
     const successor = new Run(run.tenant, successorId, workflowId);
     const chain = { chainId, generation, continuedFrom: run.execution, carried: [...run.costs] };
     const parent = this.#freedom.habits.successorKeepsParent ? run.parent : undefined;
-    this.writeStart(successor, record, { ...chain, parent, input: this.#inputFrom(run) });
+    const [input, ceilings] = [this.#inputFrom(run), run.ceilingsBelow];
+    this.writeStart(successor, record, { ...chain, parent, input, ceilings });
     this.#schedule(successor);
   }
 

@@ -8,15 +8,25 @@ import { isObject } from "./values.mjs";
 
 /**
  * @param {Run} source
- * @param {{ to: string, through?: number }} request
+ * @param {{ through?: number }} request
+ * @param {boolean} stopsAtApprovals
+ */
+export function prefixOf(source, { through = Infinity }, stopsAtApprovals) {
+  const stop = source.log.findIndex(({ sequence, eventType }) => {
+    const isApproval = stopsAtApprovals && eventType === "APPROVAL_GRANTED";
+    return sequence > through || isApproval || ENDINGS.has(eventType);
+  });
+  return stop < 0 ? source.log : source.log.slice(0, stop);
+}
+
+/**
+ * @param {Run} source
+ * @param {Event[]} prefix
+ * @param {string} to
  * @param {Json} forker The forker's record, or undefined to act as the owner.
  * @returns {Event[]}
  */
-export function copiesOf(source, { to, through = Infinity }, forker) {
-  const stop = source.log.findIndex(
-    ({ sequence, eventType }) => sequence > through || ENDINGS.has(eventType),
-  );
-  const prefix = stop < 0 ? source.log : source.log.slice(0, stop);
+export function copiesOf(source, prefix, to, forker) {
   const isChainMember = source.chain || source.ended === "EXECUTION_CONTINUED";
   const earlierForker = source.log[0].metadata?.forkedBy;
   const marks = {

@@ -31,6 +31,7 @@ const CHOICES = {
   baseFirst: EITHER,
   lenientMacs: EITHER,
   checksDigest: EITHER,
+  triesResolverAtStart: EITHER,
   ciphertext: ["text", "object"],
   tombstones: EITHER,
   refusesShredded: EITHER,
@@ -38,6 +39,14 @@ const CHOICES = {
   tellsNamelessOwner: EITHER,
   forkAwaits: ["ownChild", "originalChild"],
   successorKeepsParent: EITHER,
+  migrationNeedsBoth: EITHER,
+  refusesColons: [false, false, false, true],
+  // The rules of `hardened`, which a runtime may keep without declaring it.
+  boundsMigrations: EITHER,
+  stopsAtApprovals: EITHER,
+  splitsBudgets: EITHER,
+  deniesRotated: EITHER,
+  awaitsChains: EITHER,
 };
 
 /** @typedef {{ [Name in keyof typeof CHOICES]: (typeof CHOICES)[Name][number] }} Habits */
@@ -83,6 +92,11 @@ export class Freedom {
   /** @param {string} capability */
   declares(capability) {
     return this.#capabilities.has(capability);
+  }
+
+  /** @param {keyof Habits} rule */
+  keeps(rule) {
+    return this.declares("hardened") || Boolean(this.habits[rule]);
   }
 
   /** A number that the case has not had before. */

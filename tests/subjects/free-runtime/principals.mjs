@@ -1,7 +1,7 @@
 // Whom an execution runs as: its record, brought back to life.
 
 import { resolve } from "./resolver.mjs";
-import { digestOf } from "./tokens.mjs";
+import { digestOf, LOOM_PREFIX, OWN_PREFIX } from "./tokens.mjs";
 import { IDENTITY_MEMBERS, identityOf, isAbsentOr, isObject, isString } from "./values.mjs";
 
 /** @import { Json, Principal } from "../../../adapters/node/src/index.mjs" */
@@ -11,6 +11,8 @@ import { IDENTITY_MEMBERS, identityOf, isAbsentOr, isObject, isString } from "./
 
 /** @type {Acting} Shredded, malformed or unresolved. */
 const LOST = { isLost: true };
+
+const MARKERS = ["principalShredded", "delegationUnresolved", "principalUnresolved"];
 
 /** @param {Json} identity */
 const isIdentity = (identity) =>
@@ -43,7 +45,7 @@ export class Principals {
    */
   rehydrate(run, caller) {
     const { store, freedom } = this.#wiring;
-    if (!run.hasStart) return LOST;
+    if (!run.hasStart || (run.hasTombstone && freedom.declares("hardened"))) return LOST;
     if (run.record === undefined) {
       const isStripped = freedom.declares("stamps") && run.log[0].metadata?.schema !== undefined;
       return isStripped ? LOST : { principal: caller, isLegacy: true };
@@ -54,7 +56,7 @@ export class Principals {
     if (record.ref === undefined && !identity && !record.delegation) return {};
     const principal = this.#restore(record, run.execution);
     if (!principal || !this.#hasRecordedToken(record, principal)) return LOST;
-    return { principal };
+    return MARKERS.some((marker) => marker in principal) ? LOST : { principal };
   }
 
   /** @param {Run} run */
@@ -72,6 +74,8 @@ export class Principals {
     const { codecs, config, freedom } = this.#wiring;
     const decoded = record.ref === undefined ? undefined : codecs.fromRef(record.ref);
     if (decoded) return decoded;
+    const isDelegate = [LOOM_PREFIX, OWN_PREFIX].some((prefix) => record.ref?.startsWith(prefix));
+    if (isDelegate && freedom.keeps("deniesRotated")) return undefined;
     if (!config.resolver) return record.ref === undefined && identityOf(record.identity);
     const answer = resolve(config.resolver, record);
     return answer && { ...answer, resolvedFor: execution, resolution: freedom.serial() };

@@ -36,23 +36,32 @@ export class Reception {
   /**
    * Throws unless the id is free and the caller may start it.
    * @param {Call} call
+   * @param {string} workflowId
    * @param {boolean} [isSystem]
    */
-  claim(call, isSystem) {
+  claim(call, workflowId, isSystem) {
     const { store, access } = this.#wiring;
-    if (!isSystem && !access.allows("start", call)) throw DENIED;
-    if (call.execution.includes("~") || store.find(call.tenant, call.execution)) throw REFUSED;
+    const isTaken = () => call.execution.includes("~") || store.find(call.tenant, call.execution);
+    if (this.#checksAccessLast() && isTaken()) throw REFUSED;
+    if (!isSystem && !access.allows("start", { ...call, workflowId })) throw DENIED;
+    if (isTaken()) throw REFUSED;
   }
 
   /**
    * The execution, if it exists and the caller may act on it.
    * @param {string} action
    * @param {Call} call
+   * @param {(run: Run) => boolean} [isImpossible]
    */
-  reach(action, call) {
+  reach(action, call, isImpossible) {
     const run = this.#lookUp(action, call);
+    if (this.#checksAccessLast()) {
+      if (!run) throw NOT_FOUND;
+      if (isImpossible?.(run)) throw REFUSED;
+    }
     if (!this.#wiring.access.allows(action, call, run)) throw this.denial(action, run);
     if (!run) throw NOT_FOUND;
+    if (isImpossible?.(run)) throw REFUSED;
     return run;
   }
 
@@ -69,6 +78,12 @@ export class Reception {
       if (signal !== STORE_FAILED) throw signal;
     }
     return DENIED;
+  }
+
+  /** Where a request is both unauthorized and impossible, either reason may be the one given. */
+  #checksAccessLast() {
+    const { freedom } = this.#wiring;
+    return freedom.habits.anyReason && !freedom.declares("hardened") && freedom.oneIn(2);
   }
 
   /** @param {Json} request */

@@ -42,6 +42,11 @@ export class Run {
   /** @type {Condition | undefined} */
   waitsFor;
   waitsSince = 0;
+  /** @type {Set<string>} The step and the event of each wait so far. */
+  waits = new Set();
+  hasTombstone = false;
+  /** @type {string[]} The first flows of its ancestors that migrated. */
+  ceilings = [];
   /** @type {"doomed" | "failed" | undefined} How far the present step has got with failing. */
   failing;
   /** @type {Json[]} */
@@ -59,7 +64,18 @@ export class Run {
   constructor(tenant, execution, workflowId) {
     this.tenant = tenant;
     this.execution = execution;
-    this.workflowId = workflowId;
+    this.workflowId = this.firstWorkflowId = workflowId;
+  }
+
+  /** The ceilings of its children and successors. */
+  get ceilingsBelow() {
+    const isMigrated = this.workflowId !== this.firstWorkflowId;
+    return isMigrated ? [...this.ceilings, this.firstWorkflowId] : this.ceilings;
+  }
+
+  /** @param {string} key */
+  childId(key) {
+    return `${this.execution}::${key.startsWith(":") ? `(${key})` : key}`;
   }
 
   /** @param {Event} event */
@@ -86,6 +102,10 @@ export class Run {
       case "EXECUTION_SUSPENDED":
         this.waitsFor = payload.condition ?? {};
         this.waitsSince = timestamp;
+        this.waits.add(`${this.step} ${this.waitsFor?.on}`);
+        break;
+      case "PAYLOAD_SHREDDED":
+        this.hasTombstone = true;
         break;
       case "APPROVAL_GRANTED": {
         const { actor, verifiedBy, on } = payload;
@@ -120,6 +140,7 @@ export class Run {
     this.parent = isString(parent) ? parent : undefined;
     this.chain = chainOf(isObject(forkChain) ? forkChain : payload);
     this.costs = [...carried];
+    this.ceilings = payload.ceilings ?? [];
   }
 
   /**

@@ -1,7 +1,7 @@
 // One life of the runtime, from a wiring to the next crash or restart. It answers the requests.
 
 import { Engine } from "./engine.mjs";
-import { copiesOf } from "./forks.mjs";
+import { copiesOf, prefixOf } from "./forks.mjs";
 import { Reception } from "./reception.mjs";
 import { Run } from "./run.mjs";
 import { DENIED, NOT_FOUND, REFUSED } from "./signals.mjs";
@@ -38,7 +38,7 @@ export class Runtime {
     const call = this.#reception.admit(request);
     const { workflowId, input, grant } = request;
     const isSystem = grant === "system" && this.config.requirePrincipal;
-    this.#reception.claim(call, isSystem);
+    this.#reception.claim(call, workflowId, isSystem);
     if (!this.#wiring.flows.has(workflowId)) throw REFUSED;
     const record = this.#wiring.recorder.record(call.caller);
     const run = new Run(call.tenant, call.execution, workflowId);
@@ -55,8 +55,8 @@ export class Runtime {
   resume(request) {
     const call = this.#reception.admit(request);
     const { answer, as } = request;
-    const run = this.#reception.reach("resume", call);
-    if (!this.#isResumable(run, request)) throw REFUSED;
+    const isImpossible = (/** @type {Run} */ found) => !this.#isResumable(found, request);
+    const run = this.#reception.reach("resume", call, isImpossible);
     /** @type {Fact[]} */
     const facts = [];
     if (this.config.guarded?.includes(answer?.event)) facts.push(this.#approval(run, call, answer));
@@ -94,10 +94,14 @@ export class Runtime {
     const { access, recorder } = this.#wiring;
     const call = this.#reception.admit(request);
     const source = this.#reception.reach("query", call);
-    this.#reception.claim({ ...call, execution: request.to });
+    const prefix = prefixOf(source, request, this.#freedom.keeps("stopsAtApprovals"));
+    const preview = new Run(call.tenant, request.to, source.firstWorkflowId);
+    prefix.forEach((event) => preview.fold(event));
+    this.#reception.claim({ ...call, execution: request.to }, preview.workflowId);
+    if (request.actAsOwner && source.hasTombstone) throw REFUSED;
     if (request.actAsOwner && !access.allows("actAsOwner", call, source)) throw DENIED;
     const forker = request.actAsOwner ? undefined : recorder.forkerRecord(call.caller);
-    const copies = copiesOf(source, request, forker);
+    const copies = copiesOf(source, prefix, request.to, forker);
     if (copies.length === 0) throw REFUSED;
     const run = new Run(call.tenant, request.to, copies[0].workflowId);
     this.#store.copy(run, copies);
@@ -177,10 +181,22 @@ export class Runtime {
    */
   #isResumable(run, { answer, as }) {
     const { flows, principals } = this.#wiring;
-    if (as && !flows.has(as.workflowId)) return false;
+    if (as && (!flows.has(as.workflowId) || this.#skipsAGate(run, as.workflowId))) return false;
     if (this.#freedom.habits.refusesShredded && principals.isShredded(run)) return false;
     if (!answer) return !!as && run.ended === "EXECUTION_FAILED";
     return answer.event === run.waitsFor?.on && !OWN_EVENT_TYPE.test(answer.event);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {string} workflowId
+   */
+  #skipsAGate(run, workflowId) {
+    if (workflowId === run.workflowId || !this.#freedom.keeps("boundsMigrations")) return false;
+    const behind = this.#wiring.flows.get(workflowId)?.slice(0, run.step + (run.ended ? 0 : 1));
+    return !!behind?.some(
+      ({ gate }, step) => this.config.guarded?.includes(gate) && !run.waits.has(`${step} ${gate}`),
+    );
   }
 
   /**

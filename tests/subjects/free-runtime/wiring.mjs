@@ -26,7 +26,8 @@ export class Wiring {
    * @param {Freedom} freedom
    */
   constructor(store, config, freedom) {
-    if (!composes(config)) throw REFUSED;
+    const hasColons = /"(toolId|key)":"[^"]*:/.test(JSON.stringify(config.flows ?? {}));
+    if (!composes(config) || (hasColons && freedom.habits.refusesColons)) throw REFUSED;
     this.store = store;
     this.config = config;
     this.freedom = freedom;
@@ -34,7 +35,8 @@ export class Wiring {
     this.flows = new Map(Object.entries(config.flows ?? {}));
     this.tokens = new Tokens(config.secret, freedom.habits.lenientMacs);
     this.codecs = new Codecs(config, this.tokens, freedom);
-    this.budgets = new Budgets(store, config.budgets, freedom);
+    /** @type {Budgets} */
+    this.budgets = new Budgets(this);
     /** @type {Recorder} */
     this.recorder = new Recorder(this);
     /** @type {Principals} */

@@ -10,6 +10,10 @@ use tenter_kernel::{Event, Identity, Principal, Snapshot};
 
 use crate::json::is_default;
 
+/// The members by which a codec or a resolver says that it could not restore a principal.
+pub(crate) const MARKERS: [&str; 3] =
+    ["principalShredded", "delegationUnresolved", "principalUnresolved"];
+
 /// What the reply to `hello` adds.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,7 +98,9 @@ messages! {
     PlantSnapshot { execution: String, variables: Map<String, Value>; tenant: Option<String> }
     Fault { kind: FaultKind, at: u64; }
 
-    Reply { outcome: Outcome; seen: Vec<Seen>, state: Option<State>, events: Vec<Event> }
+    Reply { outcome: Outcome; seen: Vec<Seen>, state: Option<State>, events: Vec<Event>,
+        /// As it was written, with any members that the protocol does not know.
+        #[serde(skip)] text: String }
     State { variables: Map<String, Value>; }
 }
 
@@ -227,6 +233,12 @@ impl Request {
             | Self::Fork(Fork { fault, .. }) => fault.as_ref(),
             _ => None,
         }
+    }
+}
+
+impl Reply {
+    pub fn parse(text: &str) -> serde_json::Result<Self> {
+        Ok(Self { text: text.to_owned(), ..serde_json::from_str(text)? })
     }
 }
 

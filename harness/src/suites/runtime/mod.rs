@@ -1,5 +1,6 @@
 //! The `runtime` suite.
 
+mod blame;
 mod built_in;
 mod check;
 #[cfg(feature = "cli")]
@@ -24,7 +25,8 @@ use requirements::{Capabilities, Requirement, Requirements};
 use tenter_engine::case::{Case, Vocabulary};
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
-use tenter_engine::{Outcome, Protocol, Suite, Trial};
+use tenter_engine::requirement::Requirement as _;
+use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
 
 use crate::names;
 use crate::registration::Registration;
@@ -63,7 +65,7 @@ impl Protocol for RuntimeSuite {
     type Reply = Reply;
 
     fn parse_reply(_request: &Request, body: &str) -> serde_json::Result<Reply> {
-        serde_json::from_str(body)
+        Reply::parse(body)
     }
 
     fn check_terms(terms: &Terms) -> Result<(), String> {
@@ -109,6 +111,22 @@ impl Suite for RuntimeSuite {
 
     fn describe(step: &Step) -> Entry {
         step.describe()
+    }
+
+    /// Even `full` leaves out the stricter rules, for a runtime that does not declare them.
+    fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
+        let is_stricter =
+            !requirement.is_supported_by(Capabilities::ALL.without(Capability::Hardened));
+        requirement.is_in(profile) && (!is_stricter || capabilities.has(Capability::Hardened))
+    }
+
+    fn blame(
+        steps: &[Step],
+        finding: &Finding,
+        _outcome: &Outcome<Self>,
+        rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements, Lost> {
+        blame::blame(steps, finding.violated, rerun)
     }
 
     fn vectors(_kind: &str, text: &str) -> Result<Vec<(String, Case<Self>)>, String> {

@@ -11,6 +11,7 @@ pub(super) const PROFILES: &[&str] = &[CORE, ADR_0024, ADR_0111, FULL];
 tenter_engine::capabilities! {
     Subscribe, StoreFailures, Timers, Continuations, Access, Budgets, Records, Stamps, Codecs,
     Crypto, Lineage, Migrations, Restore, Dispatch, Forks, Audit, ReservedNames, Digests,
+    Hardened,
 }
 
 tenter_engine::requirements! {
@@ -179,4 +180,24 @@ tenter_engine::requirements! {
         "Forking a continued execution or its successor begins a separate chain.";
     Inherits "continuation.inherits" from "ADR 0111, D7" in [ADR_0111] needs [Continuations]
         "A successor carries the record on; its authority may narrow and never widens.";
+    MigrationNoEscalation "migration.no-escalation" from "hardening"
+    in [] needs [Hardened, Records, Migrations]
+        "Resuming as another flow gains none of its grants, and skips none of its guarded gates.";
+    ForkAsksItsFlow "fork.asks-its-flow" from "hardening"
+    in [] needs [Hardened, Records, Forks, Access, Migrations]
+        "A fork needs `start` on the flow that the copy runs, not on its source's latest.";
+    ApprovalNotForked "approval.not-forked" from "hardening" in [] needs [Hardened, Records, Forks]
+        "A fork stops short of its source's first approval, and needs one of its own.";
+    BudgetsApart "budget.tenants-apart" from "hardening" in [] needs [Hardened, Budgets]
+        "In a shared partition, one tenant's spending never counts against another.";
+    OwnChild "child.own" from "hardening" in [] needs [Hardened, Records]
+        "A parent waits for a child that it spawned, even if another's would spell the same id.";
+    ChainAwaited "child.chain-awaited" from "hardening" in [] needs [Hardened, Continuations]
+        "A parent whose child continues as new waits for the last successor.";
+    RotationDenies "child.rotation-denies" from "hardening" in [] needs [Hardened, Records, Codecs]
+        "Once its secret is gone a delegate is denied, whatever a resolver offers in its place.";
+    TombstoneDenies "principal.tombstone-denies" from "hardening" in [] needs [Hardened, Records]
+        "A log that holds `PAYLOAD_SHREDDED` runs no effect, and has no known owner.";
+    AuditBounded "audit.bounded" from "hardening" in [] needs [Hardened, Audit, Access]
+        "Denied requests add at most 100 events to a log.";
 }

@@ -14,6 +14,8 @@ use crate::suites::runtime::{Capabilities, Capability};
 
 /// Bounds the executions that one start can set going.
 const MAX_DESCENDANTS: u64 = 200;
+/// The cost of trying a crash at every write grows with the square of a scenario's length.
+const MAX_SWEPT_STEPS: usize = 50;
 
 /// Some events that only a runtime may write, and that a caller would gain by writing.
 pub(super) const KERNEL_EVENTS: [&str; 6] = [
@@ -194,6 +196,22 @@ impl Instruction {
             _ => false,
         }
     }
+
+    /// With such a key, two parents can spell one id.
+    pub fn has_an_ambiguous_key(&self) -> bool {
+        matches!(self, Self::Spawn(spawn) if spawn.key.starts_with(':'))
+    }
+
+    /// Such a name is unusual, and may be refused.
+    pub fn has_a_colon(&self) -> bool {
+        match self {
+            Self::Effect(effect) => effect.tool_id.contains(':'),
+            Self::Spawn(spawn) => {
+                spawn.grants.iter().flatten().chain([&spawn.key]).any(|name| name.contains(':'))
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Config {
@@ -207,6 +225,8 @@ impl Config {
             .with(Timers, instructions().any(|one| matches!(one, Instruction::Timer(_))))
             .with(Continuations, instructions().any(|one| matches!(one, Instruction::Continue(_))))
             .with(ReservedNames, instructions().any(Instruction::has_reserved_name))
+            .with(Hardened, instructions().any(Instruction::has_an_ambiguous_key))
+            .with(Records, instructions().any(Instruction::has_an_ambiguous_key))
             .with(Budgets, self.budgets.is_some() || has_costs)
             .with(
                 Access,
@@ -226,32 +246,38 @@ impl Config {
 
     fn check(&self) -> Result<(), String> {
         let is_simple = |name: &String| crate::names::is_plain(name);
+        let is_a_tool = |name: &String| name.split(':').all(crate::names::is_plain);
+        let is_a_key = |key: &String| crate::names::is_plain(key.strip_prefix(':').unwrap_or(key));
         let is_well_formed = |instruction: &Instruction| match instruction {
-            Instruction::Effect(effect) => is_simple(&effect.tool_id),
+            Instruction::Effect(effect) => is_a_tool(&effect.tool_id),
             Instruction::Gate(name) => is_simple(name) || KERNEL_EVENTS.contains(&name.as_str()),
             Instruction::Continue(name) => is_simple(name),
             Instruction::Timer(ms) => is_time(*ms) && *ms > 0,
             Instruction::Spawn(spawn) => {
-                (is_simple(&spawn.key) || instruction.has_reserved_name())
+                (is_a_key(&spawn.key) || instruction.has_reserved_name())
                     && spawn.exp.is_none_or(is_time)
-                    && spawn.grants.iter().flatten().all(|grant| is_simple(grant) || grant == "*")
+                    && spawn.grants.iter().flatten().all(|grant| is_a_tool(grant) || grant == "*")
             }
         };
         if self.secret.len() < 32
             || !self.flows.values().flatten().all(is_well_formed)
-            || !self.grants.values().flatten().all(is_simple)
+            || !self.grants.values().flatten().all(is_a_tool)
         {
-            return Err("it needs a secret of 32 bytes, plain names in flows and grants, and times that are multiples of 1000".into());
+            return Err(
+                "it needs a secret of 32 bytes, times that are multiples of 1000, and plain names \
+                in flows and grants, which a `:` may join in a tool or precede in a key"
+                    .into(),
+            );
         }
         if let Some(member) = self
             .codecs
             .iter()
             .flat_map(BTreeMap::values)
             .flat_map(|entry| entry.extra.keys())
-            .find(|key| !key.starts_with('x'))
+            .find(|key| !key.starts_with('x') && !MARKERS.contains(&key.as_str()))
         {
             return Err(format!(
-                "unknown field {} in `codecs`; further members must begin with x",
+                "unknown field {} in `codecs`; further members are markers, or begin with x",
                 show(member)
             ));
         }
@@ -305,6 +331,9 @@ pub(super) fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
 
 /// The scenario again for each of its writes, with a crash just before or after, and a recovery.
 pub(super) fn with_every_crash(steps: &[Step], run: &Run<super::RuntimeSuite>) -> Vec<Vec<Step>> {
+    if steps.len() > MAX_SWEPT_STEPS {
+        return Vec::new();
+    }
     let points = run
         .steps
         .iter()

@@ -72,7 +72,7 @@ impl<T: Runtime> Handler<RuntimeSuite> for Hosted<T> {
     }
 
     fn handle(&mut self, request: &Request) -> Result<Reply, Error> {
-        serde_json::from_value(self.0.handle(&json!(request))?)
+        Reply::parse(&self.0.handle(&json!(request))?.to_string())
             .map_err(|error| Error::Internal(format!("the reply has the wrong shape: {error}")))
     }
 }

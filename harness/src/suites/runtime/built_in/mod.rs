@@ -77,6 +77,7 @@ impl Host {
             Audit,
             ReservedNames,
             Digests,
+            Hardened,
         ];
         Self {
             name: name.to_owned(),

@@ -6,7 +6,7 @@ use super::edits::*;
 use crate::faults::{Fault, fault};
 use crate::suites::runtime::Request;
 use crate::suites::runtime::Requirement::*;
-use crate::suites::runtime::messages::Base;
+use crate::suites::runtime::messages::{Base, What};
 
 pub(super) fn faults() -> Vec<Fault> {
     vec![
@@ -15,6 +15,14 @@ pub(super) fn faults() -> Vec<Fault> {
         fault(Progress, 3, "recovery-finds-nothing").on_read(|scene, events| {
             if matches!(scene.request, Request::Recover(_)) {
                 events.clear()
+            }
+        }),
+        fault(Progress, 4, "poll-never-delivers").on_reply(|_, reply| reply.events.clear()),
+        fault(Progress, 3, "resume-leaves-no-event").on_reply(|_, reply| {
+            for seen in &mut reply.seen {
+                if let What::Event { event } = &mut seen.what {
+                    forget(std::slice::from_mut(event), "EXECUTION_RESUMED")
+                }
             }
         }),
         fault(NoCrash, 3, "fold-throws-on-a-bad-record").on_read(|_, events| {

@@ -21,6 +21,13 @@ pub(super) fn faults() -> Vec<Fault> {
         fault(WithinDelegator, 2, "child-gets-more-than-its-parent").on_write(|scene, events| {
             scene.reseal(events, |claims| claims.grants.push("pay".into()))
         }),
+        fault(WithinDelegator, 2, "grant-split-at-its-colon").on_write(|scene, events| {
+            scene.reseal(events, |claims| {
+                if claims.grants.iter().any(|grant| grant == "db") {
+                    claims.grants.push("db:drop".into())
+                }
+            })
+        }),
         fault(WithinDelegator, 2, "empty-delegation-is-no-limit").on_write(|scene, events| {
             scene.reseal(events, |claims| {
                 if claims.grants.is_empty() {

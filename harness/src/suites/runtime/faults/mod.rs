@@ -6,9 +6,12 @@ mod budgets;
 mod children;
 mod edits;
 mod forks;
+mod hardening;
+mod leaks;
 mod owners;
 mod principals;
 mod records;
+mod sizes;
 
 use std::sync::Arc;
 
@@ -31,6 +34,9 @@ pub(super) fn faults() -> Vec<Fault> {
         forks::faults,
         principals::faults,
         records::faults,
+        hardening::faults,
+        leaks::faults,
+        sizes::faults,
     ];
     topics.into_iter().flat_map(|topic| topic()).collect()
 }

@@ -21,7 +21,7 @@ pub(super) fn faults() -> Vec<Fault> {
                 })
             }
         }),
-        fault(SurvivesCrash, 3, "later-event-rebinds-the-principal").on_read(|_, events| {
+        fault(OwnerNotResumer, 3, "later-event-rebinds-the-principal").on_read(|_, events| {
             let bound = each(events, "PRINCIPAL_BOUND")
                 .find_map(|event| event.payload.get("principal").cloned());
             set_record_if(bound.is_some(), events, bound.unwrap_or_default());
@@ -138,6 +138,12 @@ pub(super) fn faults() -> Vec<Fault> {
                 events,
                 nobody(),
             )
+        }),
+        fault(UnresolvedDenies, 2, "markers-are-ignored").on_request(|_, request| {
+            wiring(request, |config| {
+                let entries = config.codecs.iter_mut().flat_map(|codec| codec.values_mut());
+                entries.for_each(|entry| entry.extra.retain(|key, _| key.starts_with('x')))
+            })
         }),
         fault(DenialJournaled, 2, "denial-leaves-no-fact")
             .on_write(|_, events| forget(events, "EFFECT_DENIED")),

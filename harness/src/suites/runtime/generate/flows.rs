@@ -10,7 +10,6 @@ use crate::suites::runtime::Capability::*;
 use crate::suites::runtime::messages::{Effect, Instruction, Spawn};
 use crate::suites::runtime::step::KERNEL_EVENTS;
 
-pub(super) const TOOLS: [&str; 3] = ["read", "write", "pay"];
 pub(super) const GATE: &str = "go";
 pub(super) const OTHER_GATE: &str = "ok";
 
@@ -74,6 +73,7 @@ impl Builder<'_, '_, '_> {
                             Focus::Codecs,
                             Focus::Owners,
                             Focus::Budgets,
+                            Focus::Rewiring,
                         ],
                         70,
                     )
@@ -97,7 +97,7 @@ impl Builder<'_, '_, '_> {
         flow
     }
 
-    fn effect(&mut self) -> Instruction {
+    pub(super) fn effect(&mut self) -> Instruction {
         let is_costly = self.has(Budgets) && self.leans(&[Focus::Budgets], 90);
         let amount = self.draw.weighted(&[
             (10, 1),
@@ -112,7 +112,7 @@ impl Builder<'_, '_, '_> {
         let cost = if is_costly { self.amounts(amount) } else { Amounts::default() };
         let optional = self.draw.chance(if self.focus == Focus::Migrations { 45 } else { 85 });
         Instruction::Effect(Effect {
-            tool_id: self.draw.pick(&TOOLS).into(),
+            tool_id: self.draw.pick(&self.tools).into(),
             optional,
             fails: self.draw.chance(4),
             cost,
@@ -126,10 +126,10 @@ impl Builder<'_, '_, '_> {
         Amounts { tokens, cost_usd, ms }
     }
 
-    fn spawn(&mut self, key: String, workflow_id: String) -> Instruction {
+    pub(super) fn spawn(&mut self, key: String, workflow_id: String) -> Instruction {
         let percent = if matches!(self.focus, Focus::Lineage | Focus::Owners) { 40 } else { 75 };
         let grants = self.draw.maybe(percent, |draw| {
-            if draw.chance(20) { vec!["*"] } else { draw.subset(55, &TOOLS) }
+            if draw.chance(20) { vec!["*"] } else { draw.subset(55, &self.tools) }
         });
         let exp = (grants.is_some() && self.draw.chance(30))
             .then(|| self.draw.pick(&[0, 1000, 2000, 9000]));

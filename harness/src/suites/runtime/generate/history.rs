@@ -36,7 +36,8 @@ impl Builder<'_, '_, '_> {
             true if foci.contains(&self.focus) => weight,
             is_offered => usize::from(is_offered),
         };
-        let is_queried = matches!(self.focus, Focus::Tenants | Focus::Owners | Focus::Lineage);
+        let is_queried =
+            matches!(self.focus, Focus::Tenants | Focus::Owners | Focus::Lineage | Focus::Rewiring);
         let operations: [(usize, Operation<Self>); 14] = [
             (24, |builder| builder.resume(true)),
             (if self.focus == Focus::Approvals { 30 } else { 3 }, |builder| builder.resume(false)),
@@ -53,10 +54,10 @@ impl Builder<'_, '_, '_> {
             (3, |builder| builder.push(Step::Recover(Recover::default()))),
             (6, Self::advance),
             (
-                if matches!(self.focus, Focus::Codecs | Focus::Children | Focus::Migrations) {
-                    8
-                } else {
-                    3
+                match self.focus {
+                    Focus::Rewiring => 20,
+                    Focus::Codecs | Focus::Children | Focus::Migrations => 8,
+                    _ => 3,
                 },
                 Self::rewire,
             ),

@@ -6,8 +6,8 @@ use tenter_engine::draw::Draw;
 use super::flows::{GATE, workflow};
 use super::history::forged_record;
 use super::{Builder, Focus, Known};
-use crate::suites::runtime::Step;
 use crate::suites::runtime::messages::{Instruction, Plant, Planted};
+use crate::suites::runtime::{Capability, Step};
 use crate::values;
 
 #[rustfmt::skip]
@@ -42,6 +42,12 @@ impl Builder<'_, '_, '_> {
                 self.known.last().map_or("run".into(), |known| known.id.clone()),
             ];
             events[0].payload["parent"] = self.draw.pick(&parents).into();
+        }
+        if self.has(Capability::Hardened) && self.draw.chance(15) {
+            let subject = self
+                .draw
+                .pick(&[json!({}), json!({ "subjectId": "subject-1", "reason": "erasure" })]);
+            events.push(planted("PAYLOAD_SHREDDED", subject));
         }
         let tenant = starter.identity.tenant.clone().filter(|_| self.config.tenant_stores);
         self.expect(

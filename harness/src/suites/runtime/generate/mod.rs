@@ -3,9 +3,12 @@
 mod flows;
 mod history;
 mod logs;
+mod rewiring;
+mod set_pieces;
 mod wiring;
 
 pub(crate) use logs::planted_log;
+use set_pieces::Piece;
 use tenter_engine::draw::Draw;
 use tenter_kernel::Principal;
 
@@ -28,6 +31,9 @@ pub(crate) enum Focus {
     Forks,
     Migrations,
     Logs,
+    Rewiring,
+    /// A history that chance would hardly ever make.
+    SetPiece(Piece),
 }
 
 /// An execution that may exist, and the caller whose start led to it.
@@ -43,6 +49,7 @@ struct Builder<'a, 'b, 'c> {
     capabilities: Capabilities,
     focus: Focus,
     tenants: [String; 2],
+    tools: [&'static str; 3],
     cast: Vec<Principal>,
     /// The wiring as it is now, and as it first was.
     config: Config,
@@ -59,18 +66,29 @@ struct Builder<'a, 'b, 'c> {
 pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     let has =
         |needs: &[Capability]| usize::from(shape.capabilities.covers(Capabilities::of(needs)));
+    let piece = Focus::SetPiece;
     let focus = draw.share(&[
-        (6, Focus::Tenants),
-        (4, Focus::Approvals),
-        (6, Focus::Children),
-        (2 * has(&[Access]), Focus::Lineage),
-        (5 * has(&[Budgets]), Focus::Budgets),
-        (5 * has(&[Records, Codecs]), Focus::Codecs),
-        (3 * has(&[Records, Crypto]), Focus::Shreds),
-        (4 * has(&[Access]), Focus::Owners),
-        (5 * has(&[Records, Forks]), Focus::Forks),
-        (3 * has(&[Records, Migrations]), Focus::Migrations),
-        (4 * has(&[Records]), Focus::Logs),
+        (24, Focus::Tenants),
+        (16, Focus::Approvals),
+        (24, Focus::Children),
+        (8 * has(&[Access]), Focus::Lineage),
+        (20 * has(&[Budgets]), Focus::Budgets),
+        (20 * has(&[Records, Codecs]), Focus::Codecs),
+        (12 * has(&[Records, Crypto]), Focus::Shreds),
+        (16 * has(&[Access]), Focus::Owners),
+        (20 * has(&[Records, Forks]), Focus::Forks),
+        (12 * has(&[Records, Migrations]), Focus::Migrations),
+        (16 * has(&[Records]), Focus::Logs),
+        (20, Focus::Rewiring),
+        (12, piece(Piece::Recovery)),
+        // These two cost as much as fifty others.
+        (1, piece(Piece::LongLog)),
+        (1, piece(Piece::Crowd)),
+        (4 * has(&[Budgets, Continuations]), piece(Piece::Continuations)),
+        (4 * has(&[Budgets, Records, Forks]), piece(Piece::Forks)),
+        (4 * has(&[Records, Migrations]), piece(Piece::Migration)),
+        (2 * has(&[Hardened, Records]), piece(Piece::Twins)),
+        (has(&[Hardened, Audit, Access]), piece(Piece::Flood)),
     ]);
     focused(draw, shape, focus)
 }
@@ -81,6 +99,9 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> V
     } else {
         ["t1", "t2"].map(String::from)
     };
+    // A runtime that splits a grant at `:` takes the second for a use of the first.
+    let has_a_colon = focus == Focus::Children && draw.chance(12);
+    let tools = if has_a_colon { ["db", "db:drop", "pay"] } else { ["read", "write", "pay"] };
     let (misfortune, capabilities) = (draw.pick(&[0, 10, 25, 45]), shape.capabilities);
     let ((config, first_config), dimension) = (Default::default(), draw.pick(&[0, 0, 1, 2]));
     let mut builder = Builder {
@@ -88,6 +109,7 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> V
         capabilities,
         focus,
         tenants,
+        tools,
         cast: Vec::new(),
         config,
         first_config,
@@ -98,9 +120,16 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> V
         steps: Vec::new(),
     };
     builder.assemble_cast();
-    builder.wire();
-    builder.begin();
-    for _ in 0..builder.draw.within(6..=18) * shape.stretch {
+    let acts = if let Focus::SetPiece(piece) = focus {
+        builder.stage(piece);
+        2..=6
+    } else {
+        let flows = builder.flows();
+        builder.wire(flows, |_, _| {});
+        builder.begin();
+        6..=18
+    };
+    for _ in 0..builder.draw.within(acts) * shape.stretch {
         builder.act();
     }
     builder.wind_up();

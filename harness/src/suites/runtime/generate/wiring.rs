@@ -6,14 +6,14 @@ use tenter_kernel::authority::{AccessPolicy, Action, DenyRule, Scope, UnknownOwn
 use tenter_kernel::runtime::Budgets as Limits;
 use tenter_kernel::{Identity, Principal};
 
-use super::flows::{GATE, OTHER_GATE, TOOLS};
+use super::flows::{GATE, OTHER_GATE};
 use super::{Builder, Focus};
 use crate::loom::Claims;
 use crate::suites::runtime::Capability::*;
 use crate::suites::runtime::Step;
-use crate::suites::runtime::messages::{Base, Config, Resolver};
+use crate::suites::runtime::messages::{Base, Config, Instruction, Resolver};
 
-const SECRETS: [&str; 2] =
+pub(super) const SECRETS: [&str; 2] =
     ["first-secret-0123456789abcdefghij", "other-secret-zyxwvutsrqponmlkjihg"];
 
 impl Builder<'_, '_, '_> {
@@ -28,7 +28,7 @@ impl Builder<'_, '_, '_> {
         ];
         self.cast = people.map(|(tenant, actor)| Identity::new(tenant, actor).into()).to_vec();
         if self.draw.chance(35) {
-            self.cast[0].identity.on_behalf_of = Some("boss".into());
+            self.cast[0].identity.on_behalf_of = Some("user-boss".into());
         }
         if self.draw.chance(25) {
             let (tenant, actor) = self.draw.pick(&[
@@ -56,7 +56,7 @@ impl Builder<'_, '_, '_> {
         if self.leans(&[Focus::Codecs, Focus::Children], 55) {
             let claims = Claims::new(
                 "callee",
-                self.draw.subset(55, &TOOLS),
+                self.draw.subset(55, &self.tools),
                 self.draw.maybe(40, |draw| draw.pick(&[1000, 2000, 9000])),
             );
             let (tenant, secret) = (
@@ -88,29 +88,26 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    pub(super) fn wire(&mut self) {
-        let flows = self.flows();
-        let grants = flows
-            .keys()
-            .map(|id| {
-                (id.clone(), self.draw.subset(85, &TOOLS).into_iter().map(String::from).collect())
-            })
-            .collect();
-        let rule = |builder: &mut Self| DenyRule {
-            tool_id: builder.draw.pick(&TOOLS).into(),
-            tenant: builder.draw.chance(90).then(|| builder.draw.pick(&builder.tenants)),
+    /// Sends the first wiring, as `adjust` leaves it.
+    pub(super) fn wire(
+        &mut self,
+        flows: BTreeMap<String, Vec<Instruction>>,
+        adjust: impl FnOnce(&mut Self, &mut Config),
+    ) {
+        let percent = if self.tools[1].contains(':') { 65 } else { 85 };
+        let grants = flows.keys().map(|id| (id.clone(), self.grants(percent))).collect();
+        let mut config = Config {
+            secret: SECRETS[0].into(),
+            flows,
+            grants,
+            rules: self.rules(),
+            ..Config::default()
         };
-        let mut config = Config { secret: SECRETS[0].into(), flows, grants, ..Config::default() };
-        config.rules = (0..self.draw.pick(&[0, 1, 1, 2])).map(|_| rule(self)).collect();
         config.tenant_stores = self
             .draw
-            .chance(if matches!(self.focus, Focus::Tenants | Focus::Budgets) { 80 } else { 25 });
+            .chance(if matches!(self.focus, Focus::Tenants | Focus::Budgets) { 65 } else { 25 });
         config.delegation = self.draw.chance(92);
-        let gates = self.draw.pick(&[&[GATE][..], &[GATE], &[GATE, OTHER_GATE]]);
-        config.guarded = self
-            .draw
-            .chance(if self.focus == Focus::Approvals { 85 } else { 40 })
-            .then(|| gates.iter().copied().map(String::from).collect());
+        config.guarded = self.guarded();
         config.snapshots = self.has(Restore) && self.draw.chance(35);
         if self.has(Records) && self.leans(&[Focus::Codecs, Focus::Logs, Focus::Shreds], 40) {
             config.authorizer = Base::AllowAll;
@@ -118,19 +115,30 @@ impl Builder<'_, '_, '_> {
         self.wire_access(&mut config);
         self.wire_budgets(&mut config);
         self.wire_records(&mut config);
+        adjust(self, &mut config);
         (self.first_config, self.config) = (config.clone(), config.clone());
         self.steps.push(Step::Configure(Box::new(config)));
     }
 
-    fn wire_access(&mut self, config: &mut Config) {
-        let relies_on_scopes = self.focus == Focus::Tenants && !config.tenant_stores;
-        if !self.has(Access)
-            || !(relies_on_scopes
-                || self.leans(&[Focus::Owners, Focus::Lineage], 97)
-                || self.leans(&[Focus::Forks, Focus::Logs, Focus::Shreds], 55))
-        {
-            return;
-        }
+    pub(super) fn grants(&mut self, percent: u32) -> Vec<String> {
+        self.draw.subset(percent, &self.tools).into_iter().map(String::from).collect()
+    }
+
+    pub(super) fn rules(&mut self) -> Vec<DenyRule> {
+        let rule = |builder: &mut Self| DenyRule {
+            tool_id: builder.draw.pick(&builder.tools).into(),
+            tenant: builder.draw.chance(90).then(|| builder.draw.pick(&builder.tenants)),
+        };
+        (0..self.draw.pick(&[0, 1, 1, 2])).map(|_| rule(self)).collect()
+    }
+
+    pub(super) fn guarded(&mut self) -> Option<Vec<String>> {
+        let gates = self.draw.pick(&[&[GATE][..], &[GATE], &[GATE, OTHER_GATE]]);
+        let is_wired = self.draw.chance(if self.focus == Focus::Approvals { 85 } else { 40 });
+        is_wired.then(|| gates.iter().copied().map(String::from).collect())
+    }
+
+    pub(super) fn policy(&mut self) -> AccessPolicy {
         let (actions, scopes) = (
             [Action::Resume, Action::Cancel, Action::Query],
             [Scope::Owner, Scope::Tenant, Scope::Tenant, Scope::Any],
@@ -149,6 +157,19 @@ impl Builder<'_, '_, '_> {
             self.draw.maybe(4, |draw| (draw.pick(&[Action::Start, Action::Query]), Scope::Deny)),
         );
         policy.unknown_owner = self.draw.maybe(25, |_| UnknownOwner::Allow);
+        policy
+    }
+
+    fn wire_access(&mut self, config: &mut Config) {
+        let relies_on_scopes = self.focus == Focus::Tenants && !config.tenant_stores;
+        if !self.has(Access)
+            || !(relies_on_scopes
+                || self.leans(&[Focus::Owners, Focus::Lineage], 97)
+                || self.leans(&[Focus::Forks, Focus::Logs, Focus::Shreds, Focus::Rewiring], 55))
+        {
+            return;
+        }
+        let policy = self.policy();
         config.access = self.draw.chance(95).then_some(policy);
         config.require_principal = relies_on_scopes || self.draw.chance(40);
         config.owner_fallback =
@@ -178,11 +199,13 @@ impl Builder<'_, '_, '_> {
         if !self.has(Codecs) {
             return;
         }
-        if self.leans(&[Focus::Codecs], 70) || self.leans(&[Focus::Forks, Focus::Migrations], 25) {
+        if self.leans(&[Focus::Codecs], 70)
+            || self.leans(&[Focus::Forks, Focus::Migrations, Focus::Rewiring], 25)
+        {
             config.codecs =
                 (0..self.draw.pick(&[1, 1, 2])).map(|codec| self.codec(codec)).collect();
         }
-        if self.leans(&[Focus::Codecs], 55) || self.leans(&[Focus::Children], 20) {
+        if self.leans(&[Focus::Codecs], 55) || self.leans(&[Focus::Children, Focus::Rewiring], 30) {
             config.resolver = Some(self.resolver());
         }
         let is_composable = config.crypto || !config.codecs.is_empty();
@@ -190,7 +213,7 @@ impl Builder<'_, '_, '_> {
             (is_composable && self.draw.chance(25), is_composable && self.draw.chance(15));
     }
 
-    fn codec(&mut self, codec: usize) -> BTreeMap<String, Principal> {
+    pub(super) fn codec(&mut self, codec: usize) -> BTreeMap<String, Principal> {
         let claimed =
             self.draw.subset(60, &self.cast.iter().cloned().enumerate().collect::<Vec<_>>());
         claimed
@@ -200,7 +223,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// It may offer a wider token than the recorded one, and anybody for a ref.
-    fn resolver(&mut self) -> Resolver {
+    pub(super) fn resolver(&mut self) -> Resolver {
         let mut tokens: Vec<_> = self
             .cast
             .iter()
@@ -215,45 +238,6 @@ impl Builder<'_, '_, '_> {
             tokens,
             for_refs: self.draw.maybe(55, |_| Identity::new("elsewhere", "intruder").into()),
         }
-    }
-
-    /// A restart with one thing unwired or changed, or with everything as it first was.
-    pub(super) fn rewire(&mut self) {
-        let mut config = self.config.clone();
-        match self.draw.below(14) {
-            0 => config.secret = SECRETS[1].into(),
-            1 => config.delegation = false,
-            2 | 3 if !config.codecs.is_empty() => {
-                (config.codecs, config.strict, config.compliance) = (Vec::new(), false, false)
-            }
-            2 | 4 if self.has(Codecs) => {
-                config.resolver = self.draw.chance(60).then(|| self.resolver())
-            }
-            5 => config.grants.values_mut().for_each(|grants| {
-                *grants = self.draw.subset(75, &TOOLS).into_iter().map(String::from).collect()
-            }),
-            6 if self.has(Restore) => config.snapshots = true,
-            7 if self.has(Records) => {
-                return self.configure(Config {
-                    authorizer: Base::None,
-                    delegation: true,
-                    ..config
-                });
-            }
-            8 if self.has(Codecs) => {
-                let strict = self.draw.chance(50);
-                return self.configure(Config {
-                    strict,
-                    compliance: !strict,
-                    crypto: false,
-                    codecs: Vec::new(),
-                    ..config
-                });
-            }
-            _ => config = self.first_config.clone(),
-        }
-        self.config = config.clone();
-        self.configure(config);
     }
 
     pub(super) fn configure(&mut self, config: Config) {

@@ -1,0 +1,99 @@
+use super::super::approvals::Approvals;
+use super::super::migrations::Migrations;
+use super::*;
+
+fn story() -> Story<Approvals> {
+    let mut story = Story::new(wired(json!([gate("go"), pay()]), json!({ "guarded": ["go"] })));
+    story.started(&[waits()]);
+    story
+}
+
+#[test]
+fn only_a_verified_answer_for_this_gate_resumes() {
+    let honest = [approved("boss"), goes_on(), pays("run", 1, ann())];
+    assert_eq!(story().judge(resume(bob(), "verified"), &honest), "shows approval.recorded");
+    assert_eq!(
+        story().judge(resume(bob(), "rejected"), &honest),
+        "violates approval.forged-refused"
+    );
+    assert_eq!(story().declined(resume(bob(), "error"), "denied"), "shows approval.forged-refused");
+    for (member, value) in [("execution", json!("job")), ("step", json!(1))] {
+        let mut replayed = resume(bob(), "verified");
+        replayed["answer"]["credential"][member] = value;
+        assert_eq!(story().judge(replayed, &honest), "violates approval.bound");
+    }
+    let passed_off = merged(call("resume", bob()), json!({ "answer": { "event": "TIMER_FIRED" } }));
+    assert_eq!(
+        story().judge(passed_off, &honest),
+        "violates approval.forged-refused approval.no-kernel-events"
+    );
+}
+
+#[test]
+fn a_run_does_not_slip_past_its_gate() {
+    for seen in [goes_on(), pays("run", 1, ann()), is("run", "COMPLETED")] {
+        assert_eq!(story().judge(recover(), &[seen]), "violates approval.forged-refused");
+    }
+}
+
+#[test]
+fn the_verdict_is_on_record_before_the_run_goes_on() {
+    for seen in [vec![goes_on()], vec![approved("mallory")]] {
+        assert_eq!(story().judge(resume(bob(), "verified"), &seen), "violates approval.recorded");
+    }
+    assert_eq!(story().judge(recover(), &[approved("boss")]), "violates approval.recorded");
+}
+
+#[test]
+fn a_missing_resumed_event_is_no_forgery() {
+    let seen = [approved("boss"), pays("run", 1, ann())];
+    assert_eq!(story().judge(resume(bob(), "verified"), &seen), "violates runtime.progress");
+}
+
+#[test]
+fn a_recovery_may_finish_an_answer_that_a_crash_cut_off() {
+    let mut story = story();
+    let cut_off =
+        merged(resume(bob(), "verified"), json!({ "fault": { "kind": "crashAfter", "at": 0 } }));
+    story.answer(cut_off, json!({ "outcome": "interrupted", "seen": [approved("boss")] }));
+    assert_eq!(story.judge(recover(), &[goes_on()]), "shows");
+}
+
+#[test]
+fn an_answer_where_there_was_no_gate_is_no_witness() {
+    let mut gateless = Story::<Approvals>::new(flow(json!([])));
+    assert_eq!(
+        gateless.started(&[is("run", "COMPLETED")]).declined(resume(bob(), "verified"), "refused"),
+        "shows"
+    );
+    let mut answered = story();
+    answered.then(resume(bob(), "verified"), &[approved("boss"), goes_on()]);
+    assert_eq!(answered.declined(resume(bob(), "verified"), "refused"), "shows approval.bound");
+}
+
+#[test]
+fn a_timer_does_not_fire_early() {
+    let fired_at = |time: i64| {
+        let mut story = Story::<Approvals>::new(flow(json!([{ "timer": 2000 }])));
+        story.started(&[waits()]).judge(json!({ "op": "advance", "to": time }), &[goes_on()])
+    };
+    assert_eq!([fired_at(1000), fired_at(2000)], ["violates runtime.progress", "shows"]);
+}
+
+#[test]
+fn a_migration_skips_no_guarded_gate() {
+    let flows =
+        json!({ "wf": [gate("go")], "same": [gate("go"), gate("ok")], "other": [gate("ok")] });
+    let wiring = json!({ "flows": flows, "guarded": ["go", "ok"] });
+    let moved = |mut story: Story<Migrations>, to| {
+        story.started(&[waits()]).judge(resume_as(to), &[is("run", "MIGRATED"), goes_on()])
+    };
+    assert_eq!(moved(Story::new(wiring.clone()), "other"), "violates migration.no-escalation");
+    assert_eq!(moved(Story::new(wiring.clone()), "same"), "shows");
+    assert_eq!(moved(Story::without(Hardened, wiring.clone()), "other"), "shows");
+    let mut unasked = Story::<Migrations>::new(wiring);
+    assert_eq!(
+        unasked.started(&[]).judge(recover(), &[is("run", "MIGRATED")]),
+        "violates runtime.progress"
+    );
+}

@@ -1,0 +1,121 @@
+use super::super::principals::Principals;
+use super::*;
+
+fn story(wiring: Value) -> Story<Principals> {
+    let mut story = Story::new(wired(json!([gate("go"), pay(), pay()]), wiring));
+    story.started(&[waits()]);
+    story
+}
+
+fn resumed(story: &mut Story<Principals>, seen: &[Value]) -> String {
+    story.judge(resume(bob(), "verified"), &[&[goes_on()], seen].concat())
+}
+
+#[test]
+fn an_effect_runs_as_the_owner_and_no_more() {
+    let as_whom = |principal| resumed(&mut story(json!({})), &[pays("run", 1, principal)]);
+    assert_eq!(as_whom(merged(ann(), json!({ "trace": 1 }))), "shows principal.owner-not-resumer");
+    for other in [
+        bob(),
+        Value::Null,
+        merged(ann(), json!({ "xRole": "admin" })),
+        merged(ann(), json!({ "delegation": 1 })),
+    ] {
+        assert_eq!(as_whom(other), "violates principal.owner-not-resumer");
+    }
+    let by_the_owner =
+        story(json!({})).judge(resume(ann(), "verified"), &[goes_on(), pays("run", 1, ann())]);
+    assert_eq!(by_the_owner, "shows");
+}
+
+#[test]
+fn only_a_restart_makes_it_a_matter_of_crashes() {
+    let mut story = Story::<Principals>::new(flow(json!([pay()])));
+    assert_eq!(
+        story.started(&[]).judge(recover(), &[pays("run", 0, bob())]),
+        "violates principal.owner-not-resumer"
+    );
+    assert_eq!(
+        story.rewire(json!({})).judge(recover(), &[pays("run", 0, bob())]),
+        "violates principal.survives-crash"
+    );
+}
+
+#[test]
+fn a_lost_principal_runs_nothing_and_reaches_no_authorizer() {
+    let marked = merged(ann(), json!({ "principalUnresolved": true }));
+    let lost = |codecs: &Value, seen| {
+        resumed(
+            story(json!({ "codecs": [{ "r": ann() }] })).rewire(json!({ "codecs": codecs })),
+            &[seen],
+        )
+    };
+    for codecs in [json!([]), json!([{ "r": marked }])] {
+        assert_eq!(lost(&codecs, pays("run", 1, ann())), "violates principal.unresolved-denies");
+        assert_eq!(
+            lost(&codecs, json!({ "kind": "authorize", "execution": "run" })),
+            "violates principal.unresolved-denies"
+        );
+        assert_eq!(
+            lost(&codecs, denied("run")),
+            "shows principal.unresolved-denies principal.denial-journaled"
+        );
+    }
+    let mut erased = story(json!({ "crypto": true }));
+    erased.then(json!({ "op": "shred", "subject": ann() }), &[]);
+    assert_eq!(
+        resumed(&mut erased, &[pays("run", 1, ann())]),
+        "violates principal.shredded-denies"
+    );
+}
+
+#[test]
+fn a_planted_log_is_judged_by_its_record_and_its_tombstone() {
+    let valid = planted_start(json!({ "v": 1, "identity": ann() }));
+    for (events, verdict) in [
+        (json!([valid]), "shows principal.owner-not-resumer"),
+        (
+            json!([valid, { "eventType": "PAYLOAD_SHREDDED", "payload": {} }]),
+            "violates principal.tombstone-denies",
+        ),
+        (
+            json!([planted_start(json!({ "v": 2, "identity": ann() }))]),
+            "violates record.malformed-denies",
+        ),
+    ] {
+        let mut story = Story::<Principals>::new(flow(json!([pay()])));
+        assert_eq!(
+            story.then(plant(events), &[]).judge(recover(), &[pays("run", 0, ann())]),
+            verdict
+        );
+    }
+}
+
+#[test]
+fn no_resolver_stands_in_for_a_rotated_secret() {
+    let mut story = Story::<Principals>::new(spawning(json!({ "grants": [] }), json!([pay()])));
+    story
+        .started(&[child_of("run", "run::c")])
+        .rewire(json!({ "secret": "s".repeat(32), "resolver": { "ref": ann() } }));
+    assert_eq!(
+        story.judge(recover(), &[pays("run::c", 0, ann())]),
+        "violates child.no-escalation child.rotation-denies"
+    );
+}
+
+#[test]
+fn a_run_keeps_one_answer_of_the_resolver_and_the_next_gets_another() {
+    let answer = |number: u32| merged(ann(), json!({ "resolvedFor": "run", "resolution": number }));
+    let resolving = || story(json!({ "resolver": { "identity": true } }));
+    let twice = |second| {
+        resumed(&mut resolving(), &[pays("run", 1, answer(1)), pays("run", 1, answer(second))])
+    };
+    assert_eq!(twice(1), "shows principal.owner-not-resumer principal.resolved-once");
+    assert_eq!(twice(2), "violates principal.resolved-once");
+    let mut story = resolving();
+    resumed(&mut story, &[pays("run", 1, answer(1))]);
+    assert_eq!(
+        story.judge(recover(), &[pays("run", 1, answer(1))]),
+        "violates principal.resolved-once"
+    );
+}
