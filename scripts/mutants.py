@@ -1,6 +1,6 @@
-"""Mutates the kernel with cargo-mutants, and prints what a seeded certify run kills, as Markdown.
+"""Mutates the kernel or the runtime checker with cargo-mutants, and prints the kills as Markdown.
 
-Usage: python3 scripts/mutants.py [--shards N] [--folder DIR]
+Usage: python3 scripts/mutants.py [kernel|checker] [--shards N] [--folder DIR]
 
 The mutants of the committed HEAD are dealt into shards in turn. A fixed seed orders the shards, so
 the first N are a sample. A finished shard is kept in DIR, and the next run goes on after it.
@@ -13,6 +13,7 @@ import random
 import subprocess
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,10 +21,27 @@ SEED = 1
 SHARDS = 16
 # Several times what the test takes unmutated, on two busy cores.
 TIMEOUT_SECONDS = 120
-TEST = "self_check::the_kernel_passes_a_seeded_run_at_the_default_budget"
-MUTANTS = ["cargo", "mutants", "--package=tenter-kernel"]
 # Some mutants are missed, or some time out. Any other code means that the run itself failed.
 FINISHED = (0, 2, 3)
+CHECKER = "harness/src/suites/runtime/check"
+
+
+@dataclass(frozen=True)
+class Target:
+    mutants: list[str]
+    tests: str
+    # A whole certification needs optimised code, and unit tests a quick build.
+    opt_level: str
+
+
+TARGETS = {
+    "kernel": Target(["--package=tenter-kernel"], "self_check", "1"),
+    "checker": Target(
+        ["--package=tenter", f"--file={CHECKER}/**/*.rs", "--exclude=written.rs"],
+        "runtime::check",
+        "0",
+    ),
+}
 
 
 def export(tree: Path) -> None:
@@ -33,20 +51,22 @@ def export(tree: Path) -> None:
     subprocess.run(["git", "checkout", "--quiet", "--", "."], cwd=tree, check=True)
 
 
-def show_that_the_test_passes(tree: Path) -> None:
-    """The baseline of cargo-mutants would run the kernel's own tests in place of this one."""
-    test = ["cargo", "test", "--package=tenter", "--no-default-features", "--lib", TEST]
+def show_that_the_tests_pass(tree: Path, tests: str) -> None:
+    """The baseline of cargo-mutants would run the kernel's own tests in place of these."""
+    test = ["cargo", "test", "--package=tenter", "--no-default-features", "--lib", tests]
     output = subprocess.run(test, cwd=tree, stdout=subprocess.PIPE, text=True, check=True).stdout
-    if "1 passed" not in output:
-        sys.exit(f"{TEST} did not run:\n{output}")
+    if " 0 passed" in output:
+        sys.exit(f"{tests} did not run:\n{output}")
 
 
-def run(tree: Path, shard: int, result: Path) -> None:
+def run(tree: Path, target: Target, shard: int, result: Path) -> None:
     output = result.with_suffix("")
     command = [
-        *(*MUTANTS, f"--shard={shard}/{SHARDS}", "--sharding=round-robin"),
+        *("cargo", "mutants", *target.mutants),
+        *(f"--shard={shard}/{SHARDS}", "--sharding=round-robin"),
         *("--in-place", "--baseline=skip", f"--timeout={TIMEOUT_SECONDS}", f"--output={output}"),
-        *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib", "--", TEST),
+        *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib"),
+        *("--", target.tests),
     ]
     code = subprocess.run(command, cwd=tree, stdout=sys.stderr, check=False).returncode
     if code not in FINISHED:
@@ -80,22 +100,25 @@ def summarise(results: list[Path], total: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=TARGETS, nargs="?", default="kernel")
     parser.add_argument("--shards", type=int, help=f"how many of the {SHARDS}; all by default")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/mutants")
     arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
+    target, folder = TARGETS[arguments.target], arguments.folder.resolve() / arguments.target
     tree = folder / "tree"
     # Optimising across units would make every mutant rebuild most of the harness.
     os.environ["CARGO_PROFILE_DEV_LTO"] = "off"
+    os.environ["CARGO_PROFILE_DEV_OPT_LEVEL"] = target.opt_level
     os.environ.pop("CARGO_TARGET_DIR", None)
     export(tree)
-    show_that_the_test_passes(tree)
+    show_that_the_tests_pass(tree, target.tests)
     sample = random.Random(SEED).sample(range(SHARDS), SHARDS)[: arguments.shards]
     results = {shard: folder / f"shard-{shard}.json" for shard in sample}
     for shard, result in results.items():
         if not result.exists():
-            run(tree, shard, result)
-    listing = subprocess.check_output([*MUTANTS, "--list"], cwd=tree, text=True)
+            run(tree, target, shard, result)
+    command = ["cargo", "mutants", *target.mutants, "--list"]
+    listing = subprocess.check_output(command, cwd=tree, text=True)
     summarise(list(results.values()), len(listing.splitlines()))
 
 

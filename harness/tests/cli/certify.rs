@@ -40,7 +40,10 @@ fn the_default_runtime_cases_reach_every_hard_situation() {
 #[test]
 fn a_runtime_without_the_stricter_rules_still_has_the_full_profile() {
     let folder = Folder::new();
-    folder.write("a.sh", "tenter serve runtime --fault tombstone-is-ignored | sed -u '1s/,\"hardened\"//'");
+    folder.write(
+        "a.sh",
+        "tenter serve runtime --fault tombstone-is-ignored | sed -u '1s/,\"hardened\"//'",
+    );
     let run = folder.run("certify runtime --profile full --seed 1 --cases 50 -- sh a.sh").exits(0);
     assert_eq!(run.with_status("unsupported").len(), 9);
 }
@@ -48,7 +51,8 @@ fn a_runtime_without_the_stricter_rules_still_has_the_full_profile() {
 #[test]
 fn a_bug_that_needs_no_crash_is_not_laid_to_one() {
     let line = "certify runtime --seed 1 --cases 200 --generated-only --only principal.owner-not-resumer,principal.survives-crash";
-    let run = tenter(&format!("{line} -- tenter serve runtime --fault timer-wakes-as-nobody")).exits(1);
+    let run =
+        tenter(&format!("{line} -- tenter serve runtime --fault timer-wakes-as-nobody")).exits(1);
     assert_eq!(run.with_status("violated"), ["principal.owner-not-resumer"]);
 }
 

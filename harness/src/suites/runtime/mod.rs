@@ -113,11 +113,11 @@ impl Suite for RuntimeSuite {
         step.describe()
     }
 
-    /// Even `full` leaves out the stricter rules, for a runtime that does not declare them.
+    /// Even `full` leaves out a stricter rule, for a runtime that does not declare what it needs.
     fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
         let is_stricter =
             !requirement.is_supported_by(Capabilities::ALL.without(Capability::Hardened));
-        requirement.is_in(profile) && (!is_stricter || capabilities.has(Capability::Hardened))
+        requirement.is_in(profile) && (!is_stricter || requirement.is_supported_by(capabilities))
     }
 
     fn blame(

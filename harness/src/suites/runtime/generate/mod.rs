@@ -67,6 +67,11 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     let has =
         |needs: &[Capability]| usize::from(shape.capabilities.covers(Capabilities::of(needs)));
     let piece = Focus::SetPiece;
+    // A large case costs as much as fifty others, so its share is the same for every subject.
+    let sizes = [(248, None), (1, Some(Piece::LongLog)), (1, Some(Piece::Crowd))];
+    if let Some(large) = draw.share(&sizes) {
+        return focused(draw, shape, piece(large));
+    }
     let focus = draw.share(&[
         (24, Focus::Tenants),
         (16, Focus::Approvals),
@@ -81,9 +86,6 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (16 * has(&[Records]), Focus::Logs),
         (20, Focus::Rewiring),
         (12, piece(Piece::Recovery)),
-        // These two cost as much as fifty others.
-        (1, piece(Piece::LongLog)),
-        (1, piece(Piece::Crowd)),
         (4 * has(&[Budgets, Continuations]), piece(Piece::Continuations)),
         (4 * has(&[Budgets, Records, Forks]), piece(Piece::Forks)),
         (4 * has(&[Records, Migrations]), piece(Piece::Migration)),

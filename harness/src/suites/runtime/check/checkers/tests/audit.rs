@@ -1,7 +1,23 @@
+use super::super::access::Access;
 use super::super::audit::{Audit, MAX_DENIALS};
+use super::super::prelude::{Checker, Judged, Observation, Requirements, Scene, Stance};
 use super::*;
 
-fn cancelled(story: &mut Story<Audit>, is_written: bool) -> String {
+/// It also expects the denials that the policy calls for.
+#[derive(Default)]
+struct Guarded(Audit);
+
+impl Checker for Guarded {
+    fn stance(&self, scene: &Scene<'_>) -> Stance {
+        Stance::new(Access.stance(scene).must, Requirements::NONE)
+    }
+
+    fn observe(&mut self, scene: &Scene<'_>, observation: &Observation<'_>) -> Judged {
+        self.0.observe(scene, observation)
+    }
+}
+
+fn cancelled(story: &mut Story<Guarded>, is_written: bool) -> String {
     let seen = Vec::from_iter(is_written.then(|| is("run", "DENIED")));
     story.answer(call("cancel", eve()), json!({ "outcome": "denied", "seen": seen }))
 }
