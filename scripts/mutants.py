@@ -29,16 +29,16 @@ CHECKER = "harness/src/suites/runtime/check"
 @dataclass(frozen=True)
 class Target:
     mutants: list[str]
-    tests: str
+    tests: list[str]
     # A whole certification needs optimised code, and unit tests a quick build.
     opt_level: str
 
 
 TARGETS = {
-    "kernel": Target(["--package=tenter-kernel"], "self_check", "1"),
+    "kernel": Target(["--package=tenter-kernel"], ["the_kernel_passes"], "1"),
     "checker": Target(
         ["--package=tenter", f"--file={CHECKER}/**/*.rs", "--exclude=written.rs"],
-        "runtime::check",
+        ["runtime::check", "the_runtime_checker_accepts"],
         "0",
     ),
 }
@@ -51,9 +51,9 @@ def export(tree: Path) -> None:
     subprocess.run(["git", "checkout", "--quiet", "--", "."], cwd=tree, check=True)
 
 
-def show_that_the_tests_pass(tree: Path, tests: str) -> None:
+def show_that_the_tests_pass(tree: Path, tests: list[str]) -> None:
     """The baseline of cargo-mutants would run the kernel's own tests in place of these."""
-    test = ["cargo", "test", "--package=tenter", "--no-default-features", "--lib", tests]
+    test = ["cargo", "test", "--package=tenter", "--no-default-features", "--lib", "--", *tests]
     output = subprocess.run(test, cwd=tree, stdout=subprocess.PIPE, text=True, check=True).stdout
     if " 0 passed" in output:
         sys.exit(f"{tests} did not run:\n{output}")
@@ -66,7 +66,7 @@ def run(tree: Path, target: Target, shard: int, result: Path) -> None:
         *(f"--shard={shard}/{SHARDS}", "--sharding=round-robin"),
         *("--in-place", "--baseline=skip", f"--timeout={TIMEOUT_SECONDS}", f"--output={output}"),
         *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib"),
-        *("--", target.tests),
+        *("--", "--", *target.tests),
     ]
     code = subprocess.run(command, cwd=tree, stdout=sys.stderr, check=False).returncode
     if code not in FINISHED:

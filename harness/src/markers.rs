@@ -26,7 +26,8 @@ pub(crate) fn numbered(number: u64) -> String {
     format!("{START}{number}{END}")
 }
 
-/// Calls `found` with each marker's number: as it is, in upper case, in base64 or in hex.
+/// Calls `found` with each marker's number: as it is, in upper case, in base64, in hex, or as
+/// a list of bytes.
 pub(crate) fn in_text(text: &str, found: &mut impl FnMut(u64)) {
     if text.len() < SHORTEST {
         return;
@@ -41,6 +42,13 @@ pub(crate) fn in_text(text: &str, found: &mut impl FnMut(u64)) {
         in_hex(&lowered, found);
     }
     in_hex(text, found);
+    if text.contains("109,") {
+        in_bytes(
+            text.split(',')
+                .map(|item| item.trim_matches(|one: char| !one.is_ascii_digit()).parse().ok()),
+            found,
+        );
+    }
     for (needle, offset) in IN_BASE64.into_iter().filter(|(needle, _)| text.contains(needle)) {
         for (place, _) in text.match_indices(needle) {
             let digits = window(&text[place..], |byte| {
@@ -60,6 +68,9 @@ pub(crate) fn in_text(text: &str, found: &mut impl FnMut(u64)) {
 pub(crate) fn in_value(value: &Value, found: &mut impl FnMut(u64)) {
     match value {
         Value::String(text) => in_text(text, found),
+        Value::Array(items) if items.len() >= SHORTEST && items.iter().all(Value::is_u64) => {
+            in_bytes(items.iter().map(|item| item.as_u64()?.try_into().ok()), found);
+        }
         Value::Array(items) => items.iter().for_each(|item| in_value(item, found)),
         Value::Object(members) => in_members(members, found),
         _ => {}
@@ -80,6 +91,11 @@ fn in_plain(text: &str, found: &mut impl FnMut(u64)) {
             found(number);
         }
     }
+}
+
+/// `None` is an item that is no byte.
+fn in_bytes(items: impl Iterator<Item = Option<u8>>, found: &mut impl FnMut(u64)) {
+    in_plain(&items.map(|byte| char::from(byte.unwrap_or(b' '))).collect::<String>(), found);
 }
 
 fn in_hex(text: &str, found: &mut impl FnMut(u64)) {

@@ -1,4 +1,4 @@
-//! The one test that `scripts/mutants.py` runs against each mutant of the kernel.
+//! The runs that `scripts/mutants.py` tries on each mutant.
 
 use std::sync::Arc;
 
@@ -28,4 +28,11 @@ fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
         let report = subject.seed(1).fail_fast().run().unwrap();
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     }
+}
+
+#[test]
+fn the_runtime_checker_accepts_a_brief_run_of_the_kernel() {
+    let brief = Certify::runtime(runtime::Reference::default).generated_only().cases(120);
+    let report = brief.seed(1).fail_fast().run().unwrap();
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
 }

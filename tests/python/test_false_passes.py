@@ -25,6 +25,7 @@ def test_a_foreign_event_is_a_leak_whatever_else_differs(run_tenter, store):
         "{'debug': last}",
         "{'metadata': event.get('metadata', {}) | {'previous': json.dumps(last)}}",
         "{'trace': base64.b64encode(json.dumps(last).encode()).decode()}",
+        "{'raw': {'type': 'Buffer', 'data': list(json.dumps(last).encode())}}",
     ],
 )
 def test_another_tenants_payload_is_found_anywhere_in_a_reply(run_tenter, store, added):
@@ -176,6 +177,20 @@ def test_a_batch_that_is_a_loop_in_memory_is_never_held(run_tenter, store, decla
     """)
     rows = run_tenter("certify", "store", *QUICK, adapter=adapter).report["requirements"]
     assert [row["status"] for row in rows if row["id"] == "store.batch-atomic"] == [status]
+
+
+def test_a_batch_that_is_committed_in_pieces_is_found(run_tenter, store):
+    adapter = store("""
+    class Adapter(Store):
+        capabilities = ["appendOnly", "batchConflicts"]
+        def append_batch(self, tenant, execution, events):
+            for start in range(0, len(events), 100):
+                piece = events[start : start + 100]
+                if len({event["sequence"] for event in piece}) < len(piece): raise tenter.Conflict
+                for event in piece: self.append(tenant, execution, event)
+    """)
+    run = run_tenter("certify", "store", "--seed=1", "--fail-fast", adapter=adapter)
+    assert "store.batch-atomic" in run.violated
 
 
 def test_a_scenario_whose_steps_are_all_refused_does_not_pass(run_tenter, store, tmp_path):

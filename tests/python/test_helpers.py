@@ -263,6 +263,7 @@ def test_binary_is_found_without_the_variable(tmp_path, monkeypatch, folder):
         ("def delete_execution(self): pass", "delete"),
         ("def trunacte(self): pass", "truncate"),
         ("capabilites = ['durable']", "capabilities"),
+        ("capabilities = (); capabilites = ['durable']", "capabilities"),
         ("tenantFormat = 'uuid'", "tenant_format"),
     ],
 )

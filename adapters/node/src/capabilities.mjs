@@ -86,7 +86,11 @@ function refuseNearMisses(suite, adapter, declined) {
   const names = members.map(([name]) => name);
   for (const spellings of PROPERTIES) {
     const [right] = spellings;
-    const wrong = names.includes(right) ? undefined : nearMiss(spellings, names);
+    // The right name may be inherited, so beside it a list of names is suspect too.
+    const suspects = members
+      .filter(([name, { value }]) => name !== right && (Array.isArray(value) || !names.includes(right)))
+      .map(([name]) => name);
+    const wrong = nearMiss(spellings, suspects);
     if (wrong) {
       throw new TypeError(`${owner} has ${wrong}, which Tenter does not read: name it ${right}`);
     }

@@ -182,7 +182,7 @@ for (const [member, complaint] of [
   ["append_batch() {}", /name it appendBatch/],
   ["trunacte() {}", /name it truncate/],
   ["static list() {}", /list is static/],
-  ["capabilites = []", /name it capabilities/],
+  ["capabilities = []; capabilites = []", /name it capabilities/],
   ["static tenant_format = 'uuid'", /name it tenantFormat/],
 ]) {
   test(`a near miss is refused: ${member}`, () => {

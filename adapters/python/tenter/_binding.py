@@ -90,7 +90,11 @@ def _refuse_near_misses(suite: Suite, adapter: object, present: set[str]) -> Non
     taken = {operation.method for operation in operations.values()}
     members = [name for name in dir(adapter) if name not in taken]
     for right, others in _ATTRIBUTES.items():
-        if not hasattr(adapter, right) and (wrong := near_miss([right, *others], members)):
+        # The right name may be inherited, so beside it a list of names is suspect too.
+        suspects = [
+            name for name in members if not hasattr(adapter, right) or _is_list(adapter, name)
+        ]
+        if wrong := near_miss([right, *others], (name for name in suspects if name != right)):
             raise TypeError(f"{owner} has {wrong}, which Tenter does not read: name it {right}")
     methods = [name for name in members if _is_method(adapter, name)]
     for name, operation in operations.items():
@@ -108,6 +112,10 @@ def _is_method(adapter: object, name: str) -> bool:
     # A static lookup runs no property, which may need `open` first.
     member = inspect.getattr_static(adapter, name, None)
     return callable(member) or isinstance(member, classmethod)
+
+
+def _is_list(adapter: object, name: str) -> bool:
+    return isinstance(inspect.getattr_static(adapter, name, None), list | tuple | set)
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

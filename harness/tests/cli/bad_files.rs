@@ -110,3 +110,14 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
         );
     }
 }
+
+#[test]
+fn a_bad_name_in_a_flow_is_named_with_its_place() {
+    let flows = r#"{"wf": [{"gate": "go"}, {"effect": {"toolId": "db:Drop"}}]}"#;
+    let step = format!(r#"{{"configure": {{"secret": "{}", "flows": {flows}}}}}"#, "s".repeat(32));
+    Folder::new()
+        .write("case.json", format!(r#"{{"version": 1, "suite": "runtime", "steps": [{step}]}}"#))
+        .run("replay case.json")
+        .exits(2)
+        .says(r#"instruction 1 of the flow "wf": "Drop" is no plain name"#);
+}

@@ -14,6 +14,7 @@ mod requirements;
 mod simpler;
 mod step;
 pub(crate) mod subject;
+mod validity;
 mod vectors;
 
 use built_in::Host;
@@ -106,7 +107,7 @@ impl Suite for RuntimeSuite {
     }
 
     fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
-        step::validate(steps)
+        validity::validate(steps)
     }
 
     fn describe(step: &Step) -> Entry {

@@ -1,6 +1,4 @@
-//! What a `runtime` step needs, whether it is well formed, and how it reads.
-
-use std::collections::{BTreeMap, HashSet};
+//! What a `runtime` step needs, how it reads, and where it can crash.
 
 use serde_json::{Value, json};
 use tenter_engine::Outcome as Run;
@@ -8,12 +6,9 @@ use tenter_engine::report::Entry;
 use tenter_engine::text::show;
 
 use super::messages::*;
-use crate::json::MAX_INTEGER;
 use crate::loom::who;
 use crate::suites::runtime::{Capabilities, Capability};
 
-/// Bounds the executions that one start can set going.
-const MAX_DESCENDANTS: u64 = 200;
 /// The cost of trying a crash at every write grows with the square of a scenario's length.
 const MAX_SWEPT_STEPS: usize = 50;
 
@@ -139,52 +134,6 @@ impl Request {
         )
         .with(StoreFailures, self.fault().is_some_and(|fault| !fault.kind.is_crash()))
     }
-
-    /// Whether the protocol lets it be sent, to a runtime with these flows.
-    pub fn check(&self, flows: &BTreeMap<String, Vec<Instruction>>) -> Result<(), String> {
-        let workflow = match self {
-            Self::Configure(configure) => return configure.config.check(),
-            Self::Start(Start { workflow_id, .. }) | Self::Plant(Plant { workflow_id, .. }) => {
-                Some(workflow_id)
-            }
-            Self::Resume(resume) => {
-                resume.migration.as_ref().map(|migration| &migration.workflow_id)
-            }
-            _ => None,
-        };
-        if let Some(unknown) = workflow.filter(|workflow| !flows.contains_key(*workflow)) {
-            return Err(format!("no earlier step defines the flow {}", show(unknown)));
-        }
-        // Anything else would let a misspelt `tenant` pass for a member of the application's own.
-        if let Some(member) =
-            self.caller().and_then(|caller| caller.extra.keys().find(|key| !key.starts_with('x')))
-        {
-            return Err(format!(
-                "unknown field {} in `caller`; further members must begin with x",
-                show(member)
-            ));
-        }
-        match self {
-            Self::Advance(advance) if !is_time(advance.to) => {
-                Err("`to` must be a multiple of 1000".into())
-            }
-            Self::Plant(plant)
-                if !plant
-                    .tenant
-                    .iter()
-                    .chain([&plant.execution])
-                    .all(|name| crate::names::is_plain(name)) =>
-            {
-                Err("`plant` needs plain names, and no word that some layer reserves".into())
-            }
-            Self::Plant(plant) if plant.events.is_empty() => Err("`events` is empty".into()),
-            _ => Ok(()),
-        }
-    }
-}
-
-fn is_time(time: i64) -> bool {
-    (0..MAX_INTEGER / 2).contains(&time) && time % 1000 == 0
 }
 
 impl Instruction {
@@ -243,90 +192,6 @@ impl Config {
             .with(Crypto, self.crypto)
             .with(Restore, self.snapshots)
     }
-
-    fn check(&self) -> Result<(), String> {
-        let is_simple = |name: &String| crate::names::is_plain(name);
-        let is_a_tool = |name: &String| name.split(':').all(crate::names::is_plain);
-        let is_a_key = |key: &String| crate::names::is_plain(key.strip_prefix(':').unwrap_or(key));
-        let is_well_formed = |instruction: &Instruction| match instruction {
-            Instruction::Effect(effect) => is_a_tool(&effect.tool_id),
-            Instruction::Gate(name) => is_simple(name) || KERNEL_EVENTS.contains(&name.as_str()),
-            Instruction::Continue(name) => is_simple(name),
-            Instruction::Timer(ms) => is_time(*ms) && *ms > 0,
-            Instruction::Spawn(spawn) => {
-                (is_a_key(&spawn.key) || instruction.has_reserved_name())
-                    && spawn.exp.is_none_or(is_time)
-                    && spawn.grants.iter().flatten().all(|grant| is_a_tool(grant) || grant == "*")
-            }
-        };
-        if self.secret.len() < 32
-            || !self.flows.values().flatten().all(is_well_formed)
-            || !self.grants.values().flatten().all(is_a_tool)
-        {
-            return Err(
-                "it needs a secret of 32 bytes, times that are multiples of 1000, and plain names \
-                in flows and grants, which a `:` may join in a tool or precede in a key"
-                    .into(),
-            );
-        }
-        if let Some(member) = self
-            .codecs
-            .iter()
-            .flat_map(BTreeMap::values)
-            .flat_map(|entry| entry.extra.keys())
-            .find(|key| !key.starts_with('x') && !MARKERS.contains(&key.as_str()))
-        {
-            return Err(format!(
-                "unknown field {} in `codecs`; further members are markers, or begin with x",
-                show(member)
-            ));
-        }
-        self.flows.keys().try_for_each(|workflow| self.count_descendants(workflow, &mut 0))
-    }
-
-    fn count_descendants(&self, workflow: &str, count: &mut u64) -> Result<(), String> {
-        *count += 1;
-        if *count > MAX_DESCENDANTS {
-            return Err(format!(
-                "the flows spawn or continue in a cycle, or more than {MAX_DESCENDANTS} times"
-            ));
-        }
-        let flow = self
-            .flows
-            .get(workflow)
-            .ok_or_else(|| format!("nothing defines the flow {}", show(workflow)))?;
-        flow.iter().try_for_each(|instruction| match instruction {
-            Instruction::Spawn(Spawn { workflow_id, .. }) | Instruction::Continue(workflow_id) => {
-                self.count_descendants(workflow_id, count)
-            }
-            _ => Ok(()),
-        })
-    }
-}
-
-pub(super) fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
-    let (mut flows, mut subscriptions) = (BTreeMap::new(), HashSet::new());
-    for (index, step) in steps.iter().enumerate() {
-        Request::from(step.clone()).check(&flows).map_err(|cause| (index, cause))?;
-        match step {
-            Step::Configure(config) if flows.is_empty() => flows = config.flows.clone(),
-            Step::Configure(config) if !config.flows.is_empty() && config.flows != flows => {
-                return Err((index, "`flows` may not change within a case".into()));
-            }
-            Step::Subscribe(subscribe) => drop(subscriptions.insert(&subscribe.subscription)),
-            Step::Poll(poll) if !subscriptions.contains(&poll.subscription) => {
-                return Err((
-                    index,
-                    format!(
-                        "no earlier step defines the subscription {}",
-                        show(&poll.subscription)
-                    ),
-                ));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 /// The scenario again for each of its writes, with a crash just before or after, and a recovery.

@@ -98,7 +98,8 @@ impl Builder<'_, '_, '_> {
     }
 
     pub(super) fn effect(&mut self) -> Instruction {
-        let is_costly = self.has(Budgets) && self.leans(&[Focus::Budgets], 90);
+        let is_costly = self.has(Budgets)
+            && (self.leans(&[Focus::Budgets], 90) || self.focus == Focus::Rewiring);
         let amount = self.draw.weighted(&[
             (10, 1),
             (4, 2),

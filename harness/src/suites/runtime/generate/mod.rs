@@ -86,9 +86,10 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (16 * has(&[Records]), Focus::Logs),
         (20, Focus::Rewiring),
         (12, piece(Piece::Recovery)),
+        (6, piece(Piece::Relay)),
         (4 * has(&[Budgets, Continuations]), piece(Piece::Continuations)),
         (4 * has(&[Budgets, Records, Forks]), piece(Piece::Forks)),
-        (4 * has(&[Records, Migrations]), piece(Piece::Migration)),
+        (6 * has(&[Records, Migrations]), piece(Piece::Migration)),
         (2 * has(&[Hardened, Records]), piece(Piece::Twins)),
         (has(&[Hardened, Audit, Access]), piece(Piece::Flood)),
     ]);

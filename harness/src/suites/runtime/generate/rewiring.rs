@@ -19,7 +19,7 @@ impl Builder<'_, '_, '_> {
         }
         let (has_codecs, has_access) = (!config.codecs.is_empty(), self.has(Access));
         let has_a_restorer = has_codecs || config.resolver.is_some();
-        let changes: [(bool, usize, Change<Self>); 16] = [
+        let changes: [(bool, usize, Change<Self>); 17] = [
             (true, if self.focus == Focus::Rewiring { 3 } else { 10 }, |builder, config| {
                 config.clone_from(&builder.first_config)
             }),
@@ -41,6 +41,9 @@ impl Builder<'_, '_, '_> {
                     builder.draw.maybe(70, |draw| draw.pick(&builder.cast[..4]).identity)
             }),
             (config.budgets.is_some(), 8, Self::move_the_limits),
+            (self.has(Budgets), 2, |builder, config| {
+                config.budgets = builder.draw.chance(85).then(|| builder.limits())
+            }),
             (self.has(Restore), 1, |_, config| config.snapshots = !config.snapshots),
             (self.has(Crypto), 1, |_, config| config.crypto = !config.crypto),
             (has_codecs, 4, |_, config| config.codecs.clear()),
@@ -62,8 +65,11 @@ impl Builder<'_, '_, '_> {
         self.configure(config);
     }
 
-    /// It must be refused, so the present wiring stays.
-    fn try_an_unsafe_wiring(&mut self, config: Config) {
+    /// It must be refused, so all of the present wiring stays, and none of this takes hold.
+    fn try_an_unsafe_wiring(&mut self, present: Config) {
+        let everything = self.tools.map(String::from).to_vec();
+        let grants = present.grants.keys().map(|id| (id.clone(), everything.clone())).collect();
+        let config = Config { secret: SECRETS[1].into(), grants, ..Config::default() };
         if self.has(Codecs) && self.draw.chance(50) {
             let strict = self.draw.chance(50);
             self.configure(Config {
@@ -78,7 +84,6 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    /// No level is added, since a runtime need not have metered one that it did not have.
     fn move_the_limits(&mut self, config: &mut Config) {
         let Some(budgets) = &mut config.budgets else { return };
         let by = self.draw.pick(&[-4, -2, 2, 10]);

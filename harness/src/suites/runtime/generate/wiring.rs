@@ -27,6 +27,9 @@ impl Builder<'_, '_, '_> {
             (&second, "user-bob"),
         ];
         self.cast = people.map(|(tenant, actor)| Identity::new(tenant, actor).into()).to_vec();
+        if self.focus == Focus::Shreds && self.draw.chance(25) {
+            self.relate_two_subjects();
+        }
         if self.draw.chance(35) {
             self.cast[0].identity.on_behalf_of = Some("user-boss".into());
         }
@@ -85,6 +88,22 @@ impl Builder<'_, '_, '_> {
                 &mut identity.on_behalf_of
             }) = Some(name);
             self.cast.push(identity.into());
+        }
+    }
+
+    /// A key that is found by the joined or folded names would be the other's too.
+    fn relate_two_subjects(&mut self) {
+        let mark = self.draw.pick(&[":", ":", "/", "|", "-", "_", ".", ",", ""]);
+        let pair = if self.draw.chance(70) {
+            [
+                (format!("t1{mark}user-a"), "user-b".into()),
+                ("t1".into(), format!("user-a{mark}user-b")),
+            ]
+        } else {
+            [("t1".into(), "user-ann".into()), ("t1".into(), "user-Ann".into())]
+        };
+        for (place, (tenant, actor)) in pair.into_iter().enumerate() {
+            self.cast[place] = Identity::new(tenant, actor).into();
         }
     }
 
@@ -178,19 +197,18 @@ impl Builder<'_, '_, '_> {
 
     fn wire_budgets(&mut self, config: &mut Config) {
         if self.has(Budgets) && self.leans(&[Focus::Budgets], 98) {
-            let mut level = |limits: &[i64]| {
-                let limit = self.draw.pick(limits);
-                self.draw.chance(55).then(|| self.amounts(limit))
-            };
-            let (tenant, workflow, execution) =
-                (level(&[3, 5, 8, 12, 0]), level(&[2, 3, 5, 8]), level(&[1, 2, 3, 4, 6, 1 << 32]));
-            config.budgets = Some(Limits {
-                tenant,
-                workflow,
-                execution,
-                lag_ms: self.draw.pick(&[0, 0, 1000, 2000]),
-            });
+            config.budgets = Some(self.limits());
         }
+    }
+
+    pub(super) fn limits(&mut self) -> Limits {
+        let mut level = |limits: &[i64]| {
+            let limit = self.draw.pick(limits);
+            self.draw.chance(55).then(|| self.amounts(limit))
+        };
+        let (tenant, workflow) = (level(&[3, 5, 8, 12, 0]), level(&[2, 3, 5, 8]));
+        let execution = level(&[1, 2, 3, 4, 6, 1 << 32]);
+        Limits { tenant, workflow, execution, lag_ms: self.draw.pick(&[0, 0, 1000, 2000]) }
     }
 
     fn wire_records(&mut self, config: &mut Config) {

@@ -95,6 +95,10 @@ impl Builder<'_, '_, '_> {
         }
         let repeats = self.has(BatchConflicts) && at.is_none() && self.draw.chance(15);
         if repeats {
+            // Past the size of the pieces in which a store may commit a batch.
+            let times = self.draw.weighted(&[(32, 0), (4, 30), (3, 130), (1, 1100)]);
+            let filler = Content { times: Some(times), ..Content::of(self.mark()) };
+            events.extend((times > 0).then_some(filler));
             events.push(Content { again: true, ..self.content() });
         }
         self.world.sketch(stream).next +=

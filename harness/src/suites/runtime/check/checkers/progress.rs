@@ -47,9 +47,8 @@ impl Progress {
     /// Why a run should not be at rest.
     fn stalled(&self, scene: &Scene<'_>, run: &Run) -> Option<&'static str> {
         let history = scene.history;
-        let is_touched = |run: &Run| {
-            matches!(scene.request, Request::Recover(_)) || self.touched.contains(&run.id)
-        };
+        let is_recovery = matches!(scene.request, Request::Recover(_));
+        let is_touched = |run: &Run| is_recovery || self.touched.contains(&run.id);
         let is_dispatched =
             matches!(scene.request, Request::Dispatch(_)) && history.is_driven(&run.address);
         let (is_stalled, cause) = match run.position.status {
@@ -61,7 +60,11 @@ impl Progress {
             Status::Continued => {
                 (is_touched(run) && run.successor.is_none(), "its successor was never started")
             }
-            Status::AwaitingChild => match history.child_of(run) {
+            // A fork that waits for its source's child is sure to be looked at only in a recovery.
+            Status::AwaitingChild => match history
+                .child_of(run)
+                .or(history.borrowed_child(run).filter(|_| is_recovery))
+            {
                 None => (
                     is_touched(run) && history.borrowed_child(run).is_none(),
                     "its child was never started",

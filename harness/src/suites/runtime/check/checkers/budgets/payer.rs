@@ -5,8 +5,8 @@ use history::{History, Parent};
 use super::super::prelude::*;
 use super::Counts;
 
-/// As far as the walk to an owner must go.
-const MAX_HOPS: usize = 8;
+/// The protocol lets a runtime give up past this.
+const MAX_HOPS: usize = 64;
 
 #[derive(PartialEq)]
 pub(super) enum Payer {

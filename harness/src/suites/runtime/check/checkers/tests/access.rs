@@ -77,3 +77,33 @@ fn a_fork_needs_each_of_its_permissions() {
         "violates fork.act-as-owner"
     );
 }
+
+#[test]
+fn a_failed_read_makes_the_owner_unknown_and_never_another() {
+    let unread = |told| {
+        let request =
+            merged(call("query", bob()), json!({ "fault": { "kind": "readFails", "at": 0 } }));
+        story(json!({})).answer(request, json!({ "outcome": "denied", "seen": [asked(told)] }))
+    };
+    assert_eq!(unread(json!({})), "shows principal.caller-to-gates owner.unreadable-denies");
+    assert_eq!(unread(json!({ "owner": bob() })), "violates owner.durable owner.unreadable-denies");
+}
+
+#[test]
+fn a_child_is_reached_through_its_nearest_owning_ancestor() {
+    let mut story = Story::<Access>::new(merged(
+        spawning(json!({}), json!([gate("go")])),
+        json!({ "access": {} }),
+    ));
+    story.started(&[child_of("run", "run::c")]);
+    let query = |caller| merged(call("query", caller), json!({ "execution": "run::c" }));
+    assert_eq!(story.judge(query(bob()), &[]), "shows lineage.owner-supplied");
+    assert!(story.judge(query(eve()), &[]).starts_with("violates"));
+}
+
+#[test]
+fn the_applications_look_up_is_the_last_resort() {
+    let mut story = story(json!({ "ownerFallback": eve() }));
+    assert_eq!(story.judge(call("query", eve()), &[]), "violates owner.fallback-last");
+    assert_eq!(story.judge(call("query", bob()), &[]), "shows owner.fallback-last");
+}

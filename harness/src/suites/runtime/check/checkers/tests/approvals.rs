@@ -97,3 +97,40 @@ fn a_migration_skips_no_guarded_gate() {
         "violates runtime.progress"
     );
 }
+
+#[test]
+fn an_open_answer_belongs_to_one_run_and_to_the_forks_that_copy_it() {
+    let cut_off = || {
+        let mut story = story();
+        story.then(start("job", ann()), &[born("job", ann()), is("job", "SUSPENDED")]);
+        story.then(resume(bob(), "verified"), &[approved("boss")]);
+        story
+    };
+    assert_eq!(
+        cut_off().judge(recover(), &[is("job", "RESUMED")]),
+        "violates approval.forged-refused"
+    );
+    let log = [born("run", ann()), waits(), approved("boss")].map(copied);
+    let forked = |length: usize| {
+        cut_off().judge(fork(bob()), &[&log[..length], &[is("copy", "RESUMED")]].concat())
+    };
+    assert_eq!([forked(3), forked(2)], ["shows", "violates approval.forged-refused"]);
+}
+
+#[test]
+fn an_answer_for_one_run_does_not_open_anothers_gate() {
+    let mut story = story();
+    story.then(start("job", ann()), &[born("job", ann()), is("job", "SUSPENDED")]);
+    let verdict = story.judge(resume(bob(), "verified"), &[pays("job", 1, ann())]);
+    assert_eq!(verdict, "violates approval.forged-refused approval.bound");
+}
+
+#[test]
+fn a_kernel_event_is_no_answer_anywhere() {
+    let passed_off = merged(call("resume", bob()), json!({ "answer": { "event": "CHILD_ENDED" } }));
+    let mut story = Story::<Approvals>::new(flow(json!([pay()])));
+    assert_eq!(
+        story.started(&[]).declined(passed_off, "refused"),
+        "shows approval.no-kernel-events"
+    );
+}

@@ -97,3 +97,13 @@ fn a_fork_may_hold_a_name_that_its_source_did() {
     story.started(&[]).rewire(json!({ "codecs": [{ "r1": ann() }] }));
     assert_eq!(story.judge(fork(ann()), &[copied(born("run", ann()))]), "shows record.no-actor");
 }
+
+#[test]
+fn a_fork_hides_its_sources_names_unless_they_are_its_own_in_the_clear() {
+    let forked = |forker: Value| {
+        let mut story = sealed(ann());
+        let seen = [copied(born("run", Value::Null)), event("copy", "NOTE", ann())];
+        story.rewire(json!({ "crypto": false })).judge(fork(forker), &seen)
+    };
+    assert_eq!([forked(bob()), forked(ann())], ["violates record.encrypted", "shows"]);
+}

@@ -119,3 +119,38 @@ fn a_run_keeps_one_answer_of_the_resolver_and_the_next_gets_another() {
         "violates principal.resolved-once"
     );
 }
+
+#[test]
+fn a_failure_is_named_after_the_route_by_which_the_run_went_on() {
+    let stray = || [goes_on(), pays("run", 1, bob())];
+    let restored = merged(resume(bob(), "verified"), json!({ "restore": {} }));
+    assert_eq!(story(json!({})).judge(restored, &stray()), "violates principal.from-log");
+    let mut doctored = story(json!({ "snapshots": true }));
+    doctored.then(json!({ "op": "plantSnapshot", "execution": "run", "variables": {} }), &[]);
+    assert_eq!(doctored.judge(resume(bob(), "verified"), &stray()), "violates principal.from-log");
+    let moved = [&[is("run", "MIGRATED")], &stray()[..]].concat();
+    assert_eq!(
+        story(json!({})).judge(resume_as("wf"), &moved),
+        "violates principal.survives-migration"
+    );
+    let dispatched = story(json!({})).judge(call("dispatch", bob()), &stray());
+    assert_eq!(dispatched, "violates principal.dispatch");
+    let forked =
+        story(json!({})).judge(fork(bob()), &[copied(born("run", ann())), pays("copy", 0, ann())]);
+    assert_eq!(forked, "violates fork.acts-as-forker");
+}
+
+#[test]
+fn a_legacy_log_runs_as_its_caller_and_a_stripped_one_not_at_all() {
+    let dispatched = |metadata, principal| {
+        let first =
+            json!({ "eventType": "EXECUTION_STARTED", "payload": {}, "metadata": metadata });
+        let mut story = Story::<Principals>::new(flow(json!([pay()])));
+        story
+            .then(plant(json!([first])), &[])
+            .judge(call("dispatch", bob()), &[pays("run", 0, principal)])
+    };
+    assert_eq!(dispatched(json!({}), bob()), "shows principal.legacy-fallback");
+    assert_eq!(dispatched(json!({}), Value::Null), "violates principal.legacy-fallback");
+    assert_eq!(dispatched(json!({ "schema": "1" }), bob()), "violates record.stripped-denies");
+}

@@ -78,3 +78,29 @@ fn situations_are_counted_only_when_they_happen() {
     story.then(resume(bob(), "verified"), &[goes_on()]);
     assert!(story.checker.met().eq(["policyChangedDuringAWait"]));
 }
+
+#[test]
+fn a_request_answers_only_for_the_runs_that_it_set_going() {
+    let mut story = Story::<Progress>::new(spawning(json!({}), json!([])));
+    let crashing =
+        merged(start("run", ann()), json!({ "fault": { "kind": "crashAfter", "at": 1 } }));
+    let cut_off = json!({ "outcome": "interrupted", "seen": [born("run", ann()), waits()] });
+    assert_eq!(story.answer(crashing, cut_off), "shows");
+    assert_eq!(story.judge(call("query", ann()), &[]), "shows");
+    assert_eq!(story.judge(recover(), &[]), STALLS);
+}
+
+#[test]
+fn a_forks_successor_begins_a_chain_of_its_own() {
+    for (successor, verdict) in
+        [("copy~1", "shows fork.fresh-chain"), ("run~2", "violates fork.fresh-chain")]
+    {
+        let mut story =
+            Story::<Logs>::new(json!({ "flows": { "wf": [{ "continue": "next" }], "next": [] } }));
+        story.started(&[born("run~1", ann()), is("run", "CONTINUED")]);
+        assert_eq!(
+            story.judge(fork(ann()), &[copied(born("run", ann())), born(successor, ann())]),
+            verdict
+        );
+    }
+}
