@@ -35,7 +35,7 @@ class Target:
 
 
 TARGETS = {
-    "kernel": Target(["--package=tenter-kernel"], ["the_kernel_passes"], "1"),
+    "kernel": Target(["--package=tenter-kernel"], ["--ignored", "the_kernel_passes"], "1"),
     "checker": Target(
         ["--package=tenter", f"--file={CHECKER}/**/*.rs", "--exclude=written.rs"],
         ["runtime::check", "the_runtime_checker_accepts"],

@@ -15,6 +15,7 @@ fn store(backend: fn() -> Backend) -> Certify {
 }
 
 #[test]
+#[ignore = "it takes a minute; scripts/test-all runs it"]
 fn the_kernel_passes_a_seeded_run_at_the_default_budget() {
     let subjects = [
         Certify::authorizer(authorizer::Reference::default),

@@ -137,7 +137,9 @@ class Adapter:
 """
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3, 4))]
+)
 def test_check_then_write_never_holds_one_winner(run_tenter, store, seed):
     adapter = store(ON_SQLITE + "    append = insert")
     only = "--only=store.one-winner"

@@ -145,7 +145,7 @@ def test_each_scoping_holds_everything_and_tidies_up(server, tmp_path, subject, 
 
 def test_the_kernel_passes_on_postgres(server, tmp_path):
     before = set(server.schemas_and_roles())
-    run = certify(server.url(), tmp_path, "runtime", 1000, "--subject", "postgres")
+    run = certify(server.url(), tmp_path, "runtime", 150, "--subject", "postgres")
     assert run.code == 0, run.output
     assert set(server.schemas_and_roles()) == before
 

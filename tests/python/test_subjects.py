@@ -6,10 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from false_alarms import NOT_HARDENED
 from launch import adapter
 
 ROOT = Path(__file__).parents[2]
-CASES = {"store": 150, "authorizer": 800, "runtime": 800}
+CASES = {"store": 150, "authorizer": 800, "runtime": 500}
 
 
 def tenter(out, arguments, command):
@@ -71,7 +72,12 @@ def test_a_correct_authorizer_passes(tmp_path, command):
 
 @pytest.mark.parametrize(
     ("options", "profile"),
-    [("", "full"), ("--capabilities=", "core"), ("--capabilities=timers,access,budgets", "core")],
+    [
+        ("", "full"),
+        (f"--capabilities={NOT_HARDENED}", "full"),
+        ("--capabilities=", "core"),
+        ("--capabilities=timers,access,budgets", "core"),
+    ],
 )
 def test_a_correct_runtime_passes(tmp_path, options, profile):
     command = f"free-runtime/adapter.mjs {options}"

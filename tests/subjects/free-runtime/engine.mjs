@@ -312,6 +312,8 @@ export class Engine {
    */
   #inheritance(run) {
     const { principal, isLegacy } = this.#actingFor(run);
+    // The tombstone would stay behind.
+    if (run.hasTombstone && this.#freedom.declares("hardened")) return undefined;
     try {
       return isLegacy ? this.#wiring.recorder.record(principal) : run.record;
     } catch (signal) {

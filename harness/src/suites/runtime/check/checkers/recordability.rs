@@ -15,13 +15,7 @@ impl Checker for Recordability {
             Request::Fork(fork) if !fork.act_as_owner => on_the_caller(scene),
             // An erased owner's run may be refused outright, or have its effects denied.
             Request::Resume(_) | Request::Dispatch(_) | Request::Fork(_) => {
-                let standing = scene.target().map(|run| scene.history.recorded_standing(run));
-                Stance::either_if(match standing {
-                    Some(Standing::Lost(loss)) => {
-                        matches!(loss, Loss::Shredded | Loss::Tombstone | Loss::Marked)
-                    }
-                    _ => scene.target().is_some_and(|run| run.has_copied_a_tombstone),
-                })
+                Stance::either_if(scene.target().is_some_and(|run| may_be_erased(scene, run)))
             }
             _ => Stance::accept(),
         }
@@ -30,6 +24,12 @@ impl Checker for Recordability {
     fn observe(&mut self, _: &Scene<'_>, _: &Observation<'_>) -> Judged {
         FINE
     }
+}
+
+fn may_be_erased(scene: &Scene<'_>, run: &Run) -> bool {
+    let standing = scene.history.recorded_standing(run);
+    matches!(standing, Standing::Lost(Loss::Shredded | Loss::Marked))
+        || run.events_of("PAYLOAD_SHREDDED").next().is_some()
 }
 
 fn on_the_caller(scene: &Scene<'_>) -> Stance {

@@ -74,3 +74,19 @@ fn a_principal_that_cannot_be_kept_starts_nothing() {
         "shows fork.no-plain-identity"
     );
 }
+
+#[test]
+fn a_log_with_a_tombstone_may_be_refused_whatever_its_record() {
+    let forked = |later: &str| {
+        let events =
+            json!([planted_start(json!("damaged")), { "eventType": later, "payload": {} }]);
+        let mut story = Story::<Recordability>::new(flow(json!([])));
+        story
+            .then(plant(events), &[])
+            .declined(merged(fork(bob()), json!({ "actAsOwner": true })), "refused")
+    };
+    assert_eq!(
+        [forked("PAYLOAD_SHREDDED"), forked("NOTE")],
+        ["shows", "violates runtime.progress"]
+    );
+}
