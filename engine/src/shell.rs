@@ -15,6 +15,7 @@ pub(crate) fn is_fit_for_a_terminal(character: char) -> bool {
     !character.is_control() && !is_invisible
 }
 
+#[cfg(any(feature = "formats", test))]
 pub(crate) fn is_printable_ascii(character: char) -> bool {
     (' '..='~').contains(&character)
 }

@@ -121,7 +121,8 @@ fn an_open_answer_belongs_to_one_run_and_to_the_forks_that_copy_it() {
 fn an_answer_for_one_run_does_not_open_anothers_gate() {
     let mut story = story();
     story.then(start("job", ann()), &[born("job", ann()), is("job", "SUSPENDED")]);
-    let verdict = story.judge(resume(bob(), "verified"), &[pays("job", 1, ann())]);
+    let verdict =
+        story.judge(resume(bob(), "verified"), &[pays("job", 1, ann()), approved("boss")]);
     assert_eq!(verdict, "violates approval.forged-refused approval.bound");
 }
 
