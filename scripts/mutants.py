@@ -18,7 +18,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SEED = 1
-SHARDS = 16
 # Several times what the test takes unmutated, on two busy cores.
 TIMEOUT_SECONDS = 120
 # Some mutants are missed, or some time out. Any other code means that the run itself failed.
@@ -32,14 +31,16 @@ class Target:
     tests: list[str]
     # A whole certification needs optimised code, and unit tests a quick build.
     opt_level: str
+    shards: int
 
 
 TARGETS = {
-    "kernel": Target(["--package=tenter-kernel"], ["--ignored", "the_kernel_passes"], "1"),
+    "kernel": Target(["--package=tenter-kernel"], ["--ignored", "the_kernel_passes"], "1", 16),
     "checker": Target(
         ["--package=tenter", f"--file={CHECKER}/**/*.rs", "--exclude=written.rs"],
         ["runtime::check", "the_runtime_checker_accepts"],
         "0",
+        32,
     ),
 }
 
@@ -63,7 +64,7 @@ def run(tree: Path, target: Target, shard: int, result: Path) -> None:
     output = result.with_suffix("")
     command = [
         *("cargo", "mutants", *target.mutants),
-        *(f"--shard={shard}/{SHARDS}", "--sharding=round-robin"),
+        *(f"--shard={shard}/{target.shards}", "--sharding=round-robin"),
         *("--in-place", "--baseline=skip", f"--timeout={TIMEOUT_SECONDS}", f"--output={output}"),
         *("--test-package=tenter", "--no-default-features", "--cargo-arg=--lib"),
         *("--", "--", *target.tests),
@@ -101,7 +102,7 @@ def summarise(results: list[Path], total: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", choices=TARGETS, nargs="?", default="kernel")
-    parser.add_argument("--shards", type=int, help=f"how many of the {SHARDS}; all by default")
+    parser.add_argument("--shards", type=int, help="how many to run; all by default")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/mutants")
     arguments = parser.parse_args()
     target, folder = TARGETS[arguments.target], arguments.folder.resolve() / arguments.target
@@ -112,7 +113,7 @@ def main() -> None:
     os.environ.pop("CARGO_TARGET_DIR", None)
     export(tree)
     show_that_the_tests_pass(tree, target.tests)
-    sample = random.Random(SEED).sample(range(SHARDS), SHARDS)[: arguments.shards]
+    sample = random.Random(SEED).sample(range(target.shards), target.shards)[: arguments.shards]
     results = {shard: folder / f"shard-{shard}.json" for shard in sample}
     for shard, result in results.items():
         if not result.exists():
