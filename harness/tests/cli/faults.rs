@@ -25,7 +25,9 @@ fn one_witness_of_each_requirement_can_expose_a_fault() {
         let [id, suite] = ["id", "suite"].map(|member| requirement[member].as_str().unwrap());
         let faults = rows.iter().filter(|row| row[2] == id).map(|row| row[1]).collect();
         let audit = Audit { suite, id, faults };
-        unproven.extend((!audit.by_a_shrunk_case() && !audit.by_a_scenario()).then_some(id));
+        let is_proven =
+            audit.by_a_written_case() || audit.by_a_shrunk_case() || audit.by_a_scenario();
+        unproven.extend((!is_proven).then_some(id));
     }
     assert_eq!(unproven, [""; 0]);
 }
@@ -45,6 +47,23 @@ impl Audit<'_> {
             // Every request is a witness that the subject does not crash, and one of them crashes it.
             witnesses == 1 || witnesses > 1 && self.id.ends_with(".no-crash")
         })
+    }
+
+    /// Where neither a shrunk case nor a scenario has exactly one witness.
+    fn by_a_written_case(&self) -> bool {
+        let run = json!({"tenant": "t1", "execution": "run"});
+        let append =
+            json!({"append": {"tenant": "t1", "execution": "run", "event": {"payload": 1}}});
+        let steps = match self.id {
+            "store.durable" => json!([append, {"kill": {}}, {"read": run}]),
+            "owner.unreadable-denies" => json!([
+                {"configure": {"secret": "s".repeat(32), "flows": {"wf": [{"gate": "go"}]}, "access": {}}},
+                {"start": {"execution": "run", "workflowId": "wf", "input": 1, "caller": {"actor": "ann"}}},
+                {"query": {"execution": "run", "caller": {"actor": "eve"}, "fault": {"kind": "readFails", "at": 0}}},
+            ]),
+            _ => return false,
+        };
+        self.witnesses(&steps) == 1 && self.exposes_a_fault(&steps)
     }
 
     /// A shrunk case can expose a fault with less than a witness takes. A scenario is then cut off

@@ -104,6 +104,7 @@ pub(super) fn faults() -> Vec<Fault> {
         fault(DeleteComplete, 4, "delete-keeps-snapshots").of(snapshot_after_delete()),
         fault(DeleteComplete, 3, "delete-keeps-the-list-entry")
             .of(store(delete_keeps_the_list_entry)),
+        fault(DeleteComplete, 3, "delete-does-nothing").of(store(delete_does_nothing)),
         fault(TruncateKeepsStart, 3, "truncate-stops-one-short")
             .of(truncating(|through| through.saturating_sub(1))),
         fault(TruncateKeepsStart, 3, "truncate-through-0-means-all")
@@ -394,6 +395,10 @@ fn batch_stops_at_a_bad_value(inner: &mut Store, request: Request) -> Answered {
     }
     one_by_one(inner, &request, |event| !has_nul(event));
     Err(Error::Refused("NUL".into()))
+}
+
+fn delete_does_nothing(inner: &mut Store, request: Request) -> Answered {
+    if matches!(request, Request::Delete { .. }) { Ok(Reply::DONE) } else { inner.pass(&request) }
 }
 
 fn delete_keeps_the_list_entry(inner: &mut Store, request: Request) -> Answered {
