@@ -49,4 +49,8 @@ pub enum Capability {
     Settle,
     BatchConflicts,
     Hardened,
+    Reset,
+    Anonymous,
+    HidesExistence,
+    Credentials,
 }

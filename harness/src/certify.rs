@@ -8,6 +8,7 @@ use tenter_engine::{Budget, Options, Target};
 
 use crate::suites::authorizer::subject::{self as authorizer, Authorizer};
 use crate::suites::runtime::subject::{self as runtime, Runtime};
+use crate::suites::service::subject::{self as service, Service};
 use crate::suites::store::subject::{self as store, Store};
 use crate::{InputError, Report, Suite, Verdict, cases};
 
@@ -33,6 +34,11 @@ impl Certify {
     /// Certifies a store. Each worker calls `make` once, and again after a panic.
     pub fn store<T: Store + 'static>(make: impl Fn() -> T + Send + Sync + 'static) -> Self {
         Self::of(store::target(make))
+    }
+
+    /// Certifies a service.
+    pub fn service<T: Service + 'static>(make: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self::of(service::target(make))
     }
 
     /// Certifies an authorizer.

@@ -20,9 +20,12 @@ pub enum Error {
     /// The backing service cannot be reached. The run ends without a verdict.
     #[error("unavailable: {0}")]
     Unavailable(String),
-    /// Anything unexpected. It violates the suite's `no-crash` requirement.
+    /// Anything unexpected. Outside the `service` suite, it violates `no-crash`.
     #[error("internal: {0}")]
     Internal(String),
+    /// The `service` suite only: there is no such thing.
+    #[error("notFound: {0}")]
+    NotFound(String),
 }
 
 impl Error {
@@ -55,6 +58,7 @@ macro_rules! mirror {
                     Other::Refused(cause) => Self::Refused(cause),
                     Other::Unavailable(cause) => Self::Unavailable(cause),
                     Other::Internal(cause) => Self::Internal(cause),
+                    Other::NotFound(cause) => Self::NotFound(cause),
                 }
             }
         }

@@ -12,6 +12,7 @@ use tenter_engine::case::case_text;
 use crate::Suite;
 pub use crate::suites::authorizer::fuzz::{authorizer, chain, reference, token};
 pub use crate::suites::runtime::fuzz::{fold, history, runtime};
+pub use crate::suites::service::fuzz::{markers, schema};
 pub use crate::suites::store::fuzz::store;
 
 /// Whatever is read as a case must be saved and read again as the same case.

@@ -1,8 +1,8 @@
-//! Property-based checks that an event store, an authorizer or a workflow runtime keeps tenants
-//! apart and authority bounded, by Loom's decision records 0024 and 0111.
+//! Property-based checks that a service, an event store, an authorizer or a workflow runtime keeps
+//! tenants apart and authority bounded, by Loom's decision records 0024 and 0111.
 //!
-//! Implement [`store::Store`], [`authorizer::Authorizer`] or [`runtime::Runtime`], and call
-//! [`Certify::assert`] in a test. A subject in another language is a [`Certify::command`].
+//! Implement [`service::Service`], [`store::Store`], [`authorizer::Authorizer`] or
+//! [`runtime::Runtime`], and call [`Certify::assert`] in a test. A subject in another language is a [`Certify::command`].
 //!
 //! ```
 //! use tenter::{Certify, Verdict, runtime::Reference};
@@ -70,6 +70,13 @@ pub mod store {
     #[cfg(feature = "tokio")]
     pub use crate::suites::store::subject::AsyncStore;
     pub use crate::suites::store::subject::{Page, Store, serve};
+}
+
+/// The trait for any store or API written in Rust.
+pub mod service {
+    #[cfg(feature = "tokio")]
+    pub use crate::suites::service::subject::AsyncService;
+    pub use crate::suites::service::subject::{Operation, Service, serve};
 }
 
 /// The trait for an authorizer written in Rust.

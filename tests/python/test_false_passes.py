@@ -163,7 +163,8 @@ def test_a_kill_shows_a_batch_that_is_a_loop(run_tenter, store):
     def append_batch(self, tenant, execution, events):
         for event in events: self.append(tenant, execution, event)
 """)
-    run = run_tenter("certify", "store", *QUICK, adapter=adapter)
+    # Where a kill lands is a matter of timing, so this has the whole budget.
+    run = run_tenter("certify", "store", "--seed=1", "--fail-fast", adapter=adapter)
     assert "store.batch-atomic" in run.violated, run.output
 
 

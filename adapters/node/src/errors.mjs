@@ -3,7 +3,7 @@
 /** An answer, as opposed to a bug in the adapter or its subject. */
 export class AdapterError extends Error {
   name = this.constructor.name;
-  /** The error kind in the store and authorizer suites. */
+  /** The error kind in every suite but the runtime. */
   kind = "internal";
   /**
    * The outcome in the runtime suite, where a request that is turned down is no error.

@@ -17,7 +17,52 @@ export function certify(suite: Suite, adapter: Command, options?: CertifyOptions
 /** Replays a saved case or a folder of them, and fails the test unless they pass. */
 export function replay(path: string | URL, adapter: Command, options?: ReplayOptions): Promise<void>;
 
-/** The sequence or the target execution is taken. */
+/** Collects the functions that a tenant can call. Each takes `(tenant, { its, arguments })`. */
+export class Service {
+  constructor(name?: string, options?: ServiceOptions);
+  /** Adds a function that changes nothing, so that Tenter may repeat it. */
+  read<F extends OperationFunction>(name: string, operation: F, options?: OperationOptions): F;
+  /** Adds a function that may change something. */
+  write<F extends OperationFunction>(name: string, operation: F, options?: OperationOptions): F;
+  /** Sets the function that begins each case by emptying the store. */
+  reset(begin: NonNullable<Adapter["open"]>): void;
+  /** Sets the function that begins each case, for a store that cannot be emptied. */
+  open(begin: NonNullable<Adapter["open"]>): void;
+  /** Sets the function that returns once every acknowledged write can be read. */
+  settle(wait: () => unknown): void;
+  /** Answers Tenter's requests, and exits when the input ends. */
+  serve(): Promise<never>;
+}
+
+/** With the capability `anonymous`, the tenant may be `undefined`. */
+export type OperationFunction = (tenant: string, args: Json) => unknown;
+
+export interface OperationOptions {
+  /** For some of the arguments: a role such as `ref:note`, or a JSON Schema. */
+  args?: Record<string, string | object>;
+  /** For each kind, a JSONPath into the result. By default they are inferred. */
+  yields?: Record<string, string>;
+  /** JSONPaths of the parts of the result that may change with other tenants' steps. */
+  ignore?: string[];
+}
+
+export interface ServiceOptions {
+  version?: string;
+  capabilities?: string[];
+  without?: string[];
+  tenants?: string[];
+  tenantFormat?: "uuid" | "integer";
+  /** Pairs of one of your own error classes and the one of Tenter's that it stands for. */
+  errors?: [Function, new () => Error][];
+}
+
+interface ServiceAdapter extends Adapter {
+  operations: Json[];
+  open: NonNullable<Adapter["open"]>;
+  call: Method<{ tenant?: string; operation: string; args: Json }>;
+}
+
+/** What the request would create is taken. */
 export class Conflict extends Error {}
 /** The caller is not authorized. */
 export class Denied extends Error {}
@@ -25,7 +70,7 @@ export class Denied extends Error {}
 export class Refused extends Error {}
 /** The backing service cannot be reached. */
 export class Unavailable extends Error {}
-/** Runtime suite: the caller's partition has no such execution. */
+/** Service and runtime suites: the caller has no such thing. */
 export class NotFound extends Error {}
 /** Runtime suite: the request's fault struck. */
 export class Interrupted extends Error {}
@@ -104,6 +149,7 @@ export interface Adapters {
   store: Store;
   authorizer: Authorizer;
   runtime: Runtime;
+  service: ServiceAdapter;
 }
 
 /** The request that a method takes, as in `Request<Store, "append">`. */

@@ -1,7 +1,7 @@
 // Turns requests into method calls, and results and exceptions into replies.
 
 import { capabilities, declared } from "./capabilities.mjs";
-import { AdapterError } from "./errors.mjs";
+import { AdapterError, NotFound } from "./errors.mjs";
 import { SUITES } from "./suites.mjs";
 
 /** @import { Json, Suite } from "./index.mjs" */
@@ -56,6 +56,10 @@ export class Session {
       capabilities: this.#capabilities,
       tenantFormat: declared(this.#adapter, "tenantFormat"),
     };
+    if (suite === "service") {
+      const [operations, tenants] = ["operations", "tenants"].map((name) => declared(this.#adapter, name));
+      return { ok: { ...greeting, operations, tenants } };
+    }
     return { ok: suite === "runtime" ? { ...greeting, runtimeProtocol: 1 } : greeting };
   }
 
@@ -76,9 +80,25 @@ export class Session {
    * @returns {Reply}
    */
   #failure(error) {
+    if (this.#suite === "service") return this.#refusal(error);
     if (!(error instanceof AdapterError)) return internal(error);
     if (this.#suite === "runtime" && error.outcome) return { ok: this.#outcome(error.outcome) };
     return { error: { kind: error.kind, message: error.message || error.name } };
+  }
+
+  /**
+   * A service's own exceptions stand for error kinds, as its `errors` say.
+   * @param {unknown} error
+   * @returns {Reply}
+   */
+  #refusal(error) {
+    /** @type {[Function, typeof AdapterError][]} */
+    const meanings = this.#adapter.errors ?? [];
+    const Meaning = meanings.find(([Own]) => error instanceof Own)?.[1];
+    const meant = error instanceof AdapterError ? error : Meaning && new Meaning();
+    if (!meant) return internal(error);
+    const kind = meant instanceof NotFound ? "notFound" : meant.kind;
+    return { error: { kind, message: String(error).toWellFormed() } };
   }
 
   /** @param {string} outcome */

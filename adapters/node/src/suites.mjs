@@ -22,10 +22,30 @@ const page = ({ executions, nextCursor }) => ({
 });
 
 /**
+ * Keeps what `JSON.stringify` would drop or choke on, since a leak may be in it.
+ * @type {(key: string, value: Json) => Json}
+ */
+const whole = (_, value) => {
+  if (typeof value === "bigint") return String(value);
+  if (value instanceof Error) return { ...value, message: value.message };
+  if (value instanceof Promise) throw new TypeError("the result holds a promise; await it");
+  const isLazy = typeof value === "object" && !Array.isArray(value) && value?.[Symbol.iterator];
+  return isLazy ? [...value] : value;
+};
+
+/**
  * `flags` are the capabilities that no method reveals.
  * @type {Record<Suite, { operations: Record<string, Operation>, flags: string[] }>}
  */
 export const SUITES = {
+  service: {
+    operations: {
+      open: {},
+      call: { wrap: (result) => ({ result: JSON.parse(JSON.stringify(result ?? null, whole)) }) },
+      settle: { capability: "settle" },
+    },
+    flags: ["reset", "anonymous", "concurrent", "hidesExistence"],
+  },
   store: {
     operations: {
       open: {},

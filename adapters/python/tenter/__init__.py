@@ -1,7 +1,9 @@
-"""Write a Tenter adapter as a class, and run Tenter from a test."""
+"""Write a Tenter adapter as functions or as a class, and run Tenter from a test."""
 
 from ._errors import Conflict, Denied, Interrupted, NotFound, Refused, Unavailable
 from ._serve import serve
+from ._service import Service
+from ._signature import role
 from ._testing import certify, replay
 from ._types import Answer, Event, Fault, Json, Principal, Rule, Snapshot, Suite
 
@@ -17,10 +19,12 @@ __all__ = [
     "Principal",
     "Refused",
     "Rule",
+    "Service",
     "Snapshot",
     "Suite",
     "Unavailable",
     "certify",
     "replay",
+    "role",
     "serve",
 ]

@@ -39,7 +39,7 @@ def capabilities(suite: Suite, adapter: object, present: set[str]) -> list[str]:
     definition = SUITES[suite]
     _refuse_near_misses(suite, adapter, present)
     implied = {definition.operations[name].capability for name in present}
-    if suite == "store" and is_async(type(adapter)):
+    if suite in ("store", "service") and is_async(type(adapter)):
         implied.add("concurrent")
     declared = _listed(suite, adapter, "capabilities")
     declined = _listed(suite, adapter, "without")

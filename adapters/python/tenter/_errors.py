@@ -6,14 +6,14 @@ from typing import ClassVar
 class AdapterError(Exception):
     """An answer, as opposed to a bug in the adapter or its subject."""
 
-    # The error kind in the store and authorizer suites.
+    # The error kind in every suite but the runtime.
     kind: ClassVar[str] = "internal"
     # The outcome in the runtime suite, where a request that is turned down is no error.
     outcome: ClassVar[str | None] = None
 
 
 class Conflict(AdapterError):
-    """The sequence or the target execution is taken."""
+    """What the request would create is taken."""
 
     kind = "conflict"
     outcome = "refused"
@@ -40,7 +40,7 @@ class Unavailable(AdapterError):
 
 
 class NotFound(AdapterError):
-    """Runtime suite: the caller's partition has no such execution."""
+    """Service and runtime suites: the caller has no such thing."""
 
     outcome = "notFound"
 

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterable, Awaitable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from . import _binding
-from ._errors import AdapterError
+from ._errors import AdapterError, NotFound
 from ._suites import SUITES
 from ._types import Json, Message, Suite
 
@@ -59,6 +59,8 @@ class Session:
         }
         if (tenant_format := getattr(self._adapter, "tenant_format", None)) is not None:
             greeting["tenantFormat"] = tenant_format
+        if self._suite == "service":
+            greeting |= {name: getattr(self._adapter, name, None) for name in ("operations", "tenants")}
         return {"ok": greeting | ({"runtimeProtocol": 1} if self._suite == "runtime" else {})}
 
     def _call(self, request: Message) -> Json:
@@ -98,11 +100,23 @@ class Session:
         return {"ok": body}
 
     def _failure(self, error: Exception) -> Message:
+        if self._suite == "service":
+            return self._refusal(error)
         if not isinstance(error, AdapterError):
             return internal(error)
         if self._suite == "runtime" and error.outcome is not None:
             return {"ok": self._outcome(error.outcome)}
         return {"error": {"kind": error.kind, "message": str(error) or type(error).__name__}}
+
+    def _refusal(self, error: Exception) -> Message:
+        """A service's own exceptions stand for error kinds, as its `errors` say."""
+        meanings = getattr(self._adapter, "errors", {})
+        stated = (meanings[kind] for kind in type(error).__mro__ if kind in meanings)
+        meaning = type(error) if isinstance(error, AdapterError) else next(stated, None)
+        if meaning is None:
+            return internal(error)
+        kind = "notFound" if issubclass(meaning, NotFound) else meaning.kind
+        return {"error": {"kind": kind, "message": f"{type(error).__name__}: {error}"}}
 
     def _outcome(self, outcome: str) -> Message:
         seen = list(self._adapter.seen)

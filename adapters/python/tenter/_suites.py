@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from ._plain import plain
 from ._types import Json, Message
 
 Wrap = Callable[[Json], Message]
@@ -132,4 +133,13 @@ _RUNTIME = Definition(
     ),
 )
 
-SUITES = {"store": _STORE, "authorizer": _AUTHORIZER, "runtime": _RUNTIME}
+_SERVICE = Definition(
+    {
+        "open": _OPEN,
+        "call": Operation("call", "tenant operation args", lambda result: {"result": plain(result)}),
+        "settle": Operation("settle", "", capability="settle"),
+    },
+    flags="reset anonymous concurrent hidesExistence",
+)
+
+SUITES = {"store": _STORE, "authorizer": _AUTHORIZER, "runtime": _RUNTIME, "service": _SERVICE}

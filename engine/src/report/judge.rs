@@ -16,12 +16,17 @@ impl Report {
     /// Sets every status and the verdict.
     #[must_use]
     pub fn judged(mut self) -> Self {
+        let coverages = self.suites.iter().filter_map(|run| run.coverage.as_ref());
+        let lacking: Vec<_> = coverages.filter(|coverage| !coverage.is_complete()).collect();
         for row in &mut self.requirements {
             row.status = match row.status {
                 _ if self.failures.iter().any(|failure| failure.requirement == row.id) => {
                     Status::Violated
                 }
                 Status::Unsupported => Status::Unsupported,
+                _ if lacking.iter().any(|coverage| coverage.control == row.id) => {
+                    Status::Unexercised
+                }
                 _ if row.witnesses > 0 => Status::Held,
                 _ => Status::Unexercised,
             };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Failure, Report, Shard, VERSION};
+use super::{Failure, Report, Shard, SuiteRun, VERSION};
 use crate::files::{InputError, check_version, read_text};
 
 impl Report {
@@ -93,6 +93,7 @@ impl Report {
                     || started && self.suites.len() != other.suites.len(),
             ),
             ("subject", started && suites().any(|(one, two)| one.subject != two.subject)),
+            ("list of operations", started && suites().any(|(one, two)| one.rows() != two.rows())),
             ("command", suites().any(|(one, two)| one.replay_arguments != two.replay_arguments)),
             ("profile", suites().any(|(one, two)| one.profile != two.profile)),
             ("budget", suites().any(|(one, two)| one.budget != two.budget)),
@@ -114,6 +115,9 @@ impl Report {
             known.masks.retain(|id| same.masks.contains(id));
         }
         for (run, same) in self.suites.iter_mut().zip(&other.suites) {
+            if let (Some(sum), Some(more)) = (&mut run.coverage, &same.coverage) {
+                sum.absorb(more);
+            }
             if let (Some(sum), Some(more)) = (&mut run.extent, same.extent) {
                 sum.written = sum.written.saturating_add(more.written);
                 sum.unfinished = sum.unfinished.saturating_add(more.unfinished);
@@ -150,6 +154,13 @@ impl Report {
         self.errors.extend(other.errors);
         self.notes.extend(other.notes);
         self.interrupted |= other.interrupted;
+    }
+}
+
+impl SuiteRun {
+    fn rows(&self) -> Vec<&str> {
+        let operations = self.coverage.iter().flat_map(|coverage| &coverage.operations);
+        operations.map(|operation| operation.name.as_str()).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! `report.json`, from which every other format is rendered.
 
+mod coverage;
 mod failure;
 #[cfg(feature = "formats")]
 mod formats;
@@ -13,6 +14,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use coverage::{Coverage, Goal, Mark, Reach};
 pub use failure::{Entry, Failure};
 pub use judge::Exit;
 use serde::{Deserialize, Serialize};
@@ -109,6 +111,9 @@ pub struct SuiteRun {
     pub saved_cases: Option<String>,
     /// What follows a failure's file in the command that replays it.
     pub replay_arguments: Option<Vec<String>>,
+    /// Present if the subject lists its own operations. Absent in a replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -32,6 +32,13 @@ impl Report {
             caveats.push("The run was interrupted.".into());
         }
         caveats.extend(self.suites.iter().filter_map(|run| self.shortfall(run)));
+        for coverage in self.suites.iter().filter_map(|run| run.coverage.as_ref()) {
+            // A run that failed or broke off may not have got that far.
+            if matches!(self.exit(), Exit::Passed | Exit::Inconclusive) && self.shard.is_none() {
+                caveats.extend(coverage.lacks());
+            }
+            caveats.extend(coverage.asides());
+        }
         let is_missing = |row: &&Row| {
             row.required && matches!(row.status, Status::Unexercised | Status::Unsupported)
         };

@@ -86,6 +86,9 @@ impl Report {
             );
             writeln!(out, "{}", line.trim_end())?;
         }
+        if let Some(coverage) = &run.coverage {
+            write_table(out, &coverage.table())?;
+        }
         if self.replayed.is_none() { writeln!(out) } else { self.write_skipped(out, run) }
     }
 
@@ -203,6 +206,22 @@ impl Entry {
         };
         visible(&format!("{}{separator}{}", self.action, self.note))
     }
+}
+
+/// The first column is of names, and the others are of numbers.
+fn write_table(out: &mut fmt::Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(visible(row.get(column)?).len())).max().unwrap_or(0)
+    };
+    writeln!(out)?;
+    for row in rows {
+        let cell = |(column, text): (usize, &String)| match (visible(text), width(column)) {
+            (text, width) if column == 0 => format!("  {text:<width$}"),
+            (text, width) => format!("  {text:>width$}"),
+        };
+        writeln!(out, "{}", guarded(row.iter().enumerate().map(cell).collect()))?;
+    }
+    Ok(())
 }
 
 fn keeping_letters(piece: &str) -> String {

@@ -132,6 +132,7 @@ pub(super) fn certify<S: Suite>(source: Source<S>, options: Options) -> Result<R
             built_in: options.built_in,
             saved_cases: options.digest_of_saved_cases::<S>(),
             replay_arguments: options.replay_arguments,
+            coverage: searched.tally.coverage.clone(),
         }],
         stats: searched.tally.stats(started),
         failures: searched.failures,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Capabilities, Outcome, Requirements, Steps, Suite};
 use crate::case::Case;
-use crate::report::{Entry, Failure, Row, Stats, Status};
+use crate::report::{Coverage, Entry, Failure, Row, Stats, Status};
 use crate::requirement::Requirement;
 
 /// The counts of a run in progress.
@@ -14,13 +14,14 @@ pub(super) struct Tally<S> {
     /// For each requirement, by its index.
     witnesses: Vec<u64>,
     stats: Stats,
+    pub coverage: Option<Coverage>,
     suite: std::marker::PhantomData<S>,
 }
 
 impl<S: Suite> Default for Tally<S> {
     fn default() -> Self {
         let witnesses = Requirements::<S>::ALL.iter().map(|_| 0).collect();
-        Self { witnesses, stats: Stats::default(), suite: Default::default() }
+        Self { witnesses, stats: Stats::default(), coverage: None, suite: Default::default() }
     }
 }
 
@@ -31,6 +32,9 @@ impl<S: Suite> Tally<S> {
         }
         for situation in &outcome.situations {
             *self.stats.situations.entry((*situation).into()).or_default() += 1;
+        }
+        if let Some(coverage) = &mut self.coverage {
+            outcome.marks.iter().for_each(|mark| coverage.mark(mark));
         }
         self.stats.cases += 1;
         self.stats.steps += outcome.answered;
@@ -83,9 +87,10 @@ impl<S: Suite> Outcome<S> {
         let sent = self.sent_through(last_saved, steps.len());
         let saved = valid::<S>(sent.into_iter().map(|index| steps[index].clone()).collect());
         let requests = |index: &usize| self.steps.get(*index).map_or(1, |record| record.requests);
-        let entry = |index: &usize| Entry {
-            note: self.steps.get(*index).map(|record| record.note.clone()).unwrap_or_default(),
-            ..S::describe(&steps[*index])
+        let entry = |index: &usize| {
+            let record = self.steps.get(*index).cloned().unwrap_or_default();
+            let entry = record.entry.unwrap_or_else(|| S::describe(&steps[*index]));
+            Entry { note: record.note, ..entry }
         };
         let proven_hint = finding.and_then(|finding| finding.hint.clone());
         Failure {

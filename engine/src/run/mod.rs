@@ -22,7 +22,7 @@ pub use erased::{AnySuite, Listing, Target};
 pub use load::{load, parse};
 pub use session::{DEFAULT_TIMEOUT, Session, Setting};
 pub use shrink::{names_in, rename};
-pub use suite::{Rerun, Shape, Suite};
+pub use suite::{Probe, Rerun, Shape, Suite};
 pub use trial::{Finding, Outcome, StepRecord, Stop, Trial};
 
 type Steps<S> = Vec<<S as crate::case::Vocabulary>::Step>;

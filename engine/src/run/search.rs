@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::evidence::Tally;
@@ -47,12 +47,16 @@ pub(super) struct Search<S: Suite> {
     waivers: Arc<Waivers<S>>,
     next_inquiry: AtomicU64,
     stopped: AtomicBool,
+    /// What the first worker found out, for which the others wait.
+    surveyed: OnceLock<Result<Shape<S>, Lost>>,
+    /// Whether a worker has begun the stage in hand.
+    is_manned: AtomicBool,
     state: Mutex<State<S>>,
 }
 
 struct State<S: Suite> {
-    /// Known once a subject has started.
-    shape: Option<Shape<S>>,
+    /// Those of the workers that have finished exploring.
+    memories: Vec<S::Memory>,
     result: Searched<S>,
     found: BTreeMap<S::Requirement, Sightings<S>>,
     time_failing: Duration,
@@ -76,7 +80,7 @@ impl<S: Suite> Search<S> {
         waivers: Arc<Waivers<S>>,
     ) -> Searched<S> {
         let state = State {
-            shape: None,
+            memories: Vec::new(),
             result: Searched::default(),
             found: BTreeMap::new(),
             time_failing: Duration::ZERO,
@@ -91,6 +95,8 @@ impl<S: Suite> Search<S> {
             waivers,
             next_inquiry: AtomicU64::new(0),
             stopped: AtomicBool::new(false),
+            surveyed: OnceLock::new(),
+            is_manned: AtomicBool::new(false),
             state: Mutex::new(state),
         });
         match search.on_workers(search.options.jobs, Self::explore) {
@@ -111,20 +117,27 @@ impl<S: Suite> Search<S> {
         work: fn(&Self, &mut Session<S>, &Post) -> Result<(), Lost>,
     ) -> Result<(), Casualty> {
         let search = Arc::clone(self);
+        self.is_manned.store(false, Ordering::Relaxed);
         workers::run(jobs, self.options.setting.timeout, &|| self.report_progress(), move |post| {
             let heartbeat = Arc::clone(&post.heartbeat);
             let session = Session::start(search.source.clone(), search.options.setting, heartbeat);
-            if let Err(lost) = session.and_then(|mut session| work(&search, &mut session, post)) {
+            let work = |mut session: Session<S>| {
+                let is_second = search.is_manned.swap(true, Ordering::Relaxed);
+                if is_second && S::runs_alone(&session.shape(1)) {
+                    return Ok(());
+                }
+                work(&search, &mut session, post)
+            };
+            if let Err(lost) = session.and_then(work) {
                 search.halt(lost);
             }
         })
     }
 
     fn explore(&self, session: &mut Session<S>, post: &Post) -> Result<(), Lost> {
-        let shape = session.shape(self.options.stretch);
         lock(&self.state).result.hello = session.hello.clone();
-        lock(&self.state).shape = Some(session.shape(self.options.stretch));
         session.deadline = self.tasks.share_of_the_time(1.0);
+        let shape = self.surveyed.get_or_init(|| self.survey(session)).clone()?;
         let mut worker = Worker { session, task: 0, history: Vec::new() };
         while let Some(number) = self.tasks.take().filter(|_| !self.is_stopped()) {
             post.task.store(number, Ordering::Relaxed);
@@ -132,7 +145,28 @@ impl<S: Suite> Search<S> {
             self.perform(&mut worker, self.tasks.get(number, &shape))?;
             self.tasks.count_as_done(number);
         }
+        lock(&self.state).memories.push(std::mem::take(&mut session.memory));
         Ok(())
+    }
+
+    /// Its cases are not counted, since every shard runs them. A crash in one is not passed over.
+    fn survey(&self, session: &mut Session<S>) -> Result<Shape<S>, Lost> {
+        let mut shape = session.shape(self.options.stretch);
+        S::survey(&mut shape, &mut |steps| {
+            let outcome = session.examine(steps)?;
+            if outcome.violated().has(S::NO_CRASH) && self.is_a_crash_news() {
+                let mut state = lock(&self.state);
+                let sightings = state.found.entry(S::NO_CRASH).or_default();
+                sightings.add(0, &Arc::new(steps.to_vec()), &outcome, &[]);
+            }
+            Ok(outcome)
+        })?;
+        lock(&self.state).result.tally.coverage = S::coverage(&shape);
+        Ok(shape)
+    }
+
+    fn is_a_crash_news(&self) -> bool {
+        self.judged.has(S::NO_CRASH) && self.waivers.causes(S::NO_CRASH).is_empty()
     }
 
     fn is_stopped(&self) -> bool {
@@ -245,12 +279,10 @@ impl<S: Suite> Search<S> {
     }
 
     fn record_stuck(&self, task: u64) {
-        let is_judged = self.judged.has(S::NO_CRASH) && self.waivers.causes(S::NO_CRASH).is_empty();
-        let shape = lock(&self.state).shape.take();
-        let Some(shape) = shape.filter(|_| is_judged) else {
+        let Some(Ok(shape)) = self.surveyed.get().filter(|_| self.is_a_crash_news()) else {
             return self.halt(Lost::Broken("a call into the subject did not return".into()));
         };
-        let steps = self.tasks.get(task, &shape).steps;
+        let steps = self.tasks.get(task, shape).steps;
         let failure = Outcome::<S>::stuck(&steps).failure(S::NO_CRASH, &steps, false);
         let mut state = lock(&self.state);
         state.found.remove(&S::NO_CRASH);
@@ -263,6 +295,7 @@ impl<S: Suite> Search<S> {
         // A violation that comes in the last moment still gets a little time.
         let limit = self.tasks.share_of_the_time(1.1);
         session.deadline = limit.map(|limit| limit + TIME_TO_CONFIRM);
+        session.memory = lock(&self.state).memories.pop().unwrap_or_default();
         loop {
             let state = lock(&self.state);
             let next =

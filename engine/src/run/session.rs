@@ -72,11 +72,13 @@ impl<S: Suite> Session<S> {
         let memory = S::Memory::default();
         let (scratch, open) = new_place::<S>(&memory)?;
         let link = source.start(setting.timeout, &heartbeat)?;
+        let mut terms = link.terms().clone();
+        S::digest_terms(&mut terms).map_err(Lost::Broken)?;
         Ok(Self {
             source,
             hello: link.hello().clone(),
             capabilities: Capability::named(&link.hello().capabilities),
-            terms: link.terms().clone(),
+            terms,
             link: Some(link),
             memory,
             heartbeat,
@@ -110,7 +112,9 @@ impl<S: Suite> Session<S> {
         bytes: &[u8],
         generate: impl Fn(&mut Draw<'_, '_>, &Shape<S>) -> Vec<S::Step>,
     ) -> Result<Option<Failure>, Lost> {
-        self.check(generate(&mut Draw::new(&mut Unstructured::new(bytes)), &self.shape(1)))
+        let mut shape = self.shape(1);
+        S::survey(&mut shape, &mut |steps| self.run(steps))?;
+        self.check(generate(&mut Draw::new(&mut Unstructured::new(bytes)), &shape))
     }
 
     pub(super) fn shape(&self, stretch: u64) -> Shape<S> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Capabilities, Finding, Outcome, Requirements, Stop, Trial};
 use crate::case::{Case, Vocabulary};
 use crate::draw::Draw;
-use crate::report::Entry;
+use crate::report::{Coverage, Entry};
 use crate::requirement::Requirement;
 use crate::subject::{Lost, Protocol};
 
@@ -22,8 +22,9 @@ pub trait Suite:
     type Clue: Clone + Debug + Send;
     /// What a run notes of each step, for [`Suite::blame`] and [`Suite::variants`].
     type Trace: Clone + Debug + Default + Send;
-    /// What a worker keeps from case to case, through restarts of its subject.
-    type Memory: Default;
+    /// What a worker keeps from case to case, through restarts of its subject, and on into
+    /// shrinking.
+    type Memory: Default + Send;
 
     /// What a death or a hang violates.
     const NO_CRASH: Self::Requirement;
@@ -72,6 +73,22 @@ pub trait Suite:
         Map::new()
     }
 
+    /// Runs the cases that find out what [`Suite::generate`] needs to know, and adds that to the
+    /// terms. It happens once in a run.
+    fn survey(_shape: &mut Shape<Self>, _run: &mut Probe<'_, Self>) -> Result<(), Lost> {
+        Ok(())
+    }
+
+    /// The empty matrix that the cases fill in with [`Trial::mark`].
+    fn coverage(_shape: &Shape<Self>) -> Option<Coverage> {
+        None
+    }
+
+    /// Whether two workers could disturb each other, so that there must be only one.
+    fn runs_alone(_shape: &Shape<Self>) -> bool {
+        false
+    }
+
     /// Each vector's id and case.
     fn vectors(_kind: &str, _text: &str) -> Result<Vec<(String, Case<Self>)>, String> {
         Ok(Vec::new())
@@ -108,6 +125,11 @@ pub trait Suite:
         Vec::new()
     }
 
+    /// Those of the labels of a shrunk case's steps that its failure is put down to.
+    fn telling_labels(steps: &[Self::Step]) -> Vec<String> {
+        steps.iter().flat_map(Self::labels).collect()
+    }
+
     /// Whether the subject still shows, after [`Trial::reopen`], something that it was given
     /// before: what that is. Such an adapter makes every verdict void.
     fn kept_across_open(_trial: &mut Trial<'_, Self>) -> Result<Option<String>, Stop<Self>> {
@@ -123,7 +145,11 @@ pub trait Suite:
 /// Runs steps, and says whether they still fail; `None` if the last one was skipped.
 pub type Rerun<'a, S> = dyn FnMut(&[<S as Vocabulary>::Step]) -> Result<Option<bool>, Lost> + 'a;
 
+/// Runs steps.
+pub type Probe<'a, S> = dyn FnMut(&[<S as Vocabulary>::Step]) -> Result<Outcome<S>, Lost> + 'a;
+
 /// All that a generated case depends on, besides its bytes.
+#[derive(Clone)]
 pub struct Shape<S: Suite> {
     pub capabilities: Capabilities<S>,
     pub terms: S::Terms,

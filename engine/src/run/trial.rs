@@ -4,9 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Capabilities, Requirements, Session, Suite};
+use crate::report::{Entry, Mark};
 use crate::set::Set;
 use crate::subject::{Answer, Error, Link, Lost, Protocol};
 use crate::text::{excerpt, visible};
+
+/// So that Ctrl-C ends a pause at once.
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// A violation, as first seen.
 #[derive(Clone, Debug)]
@@ -69,6 +73,7 @@ pub struct Outcome<S: Suite> {
     /// Permitted refusals.
     pub refused: u64,
     pub situations: Vec<&'static str>,
+    pub marks: Vec<Mark>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,6 +83,8 @@ pub struct StepRecord<S: Suite> {
     pub trace: S::Trace,
     /// What happened, for the timeline.
     pub note: String,
+    /// The step as it was sent, if that says more than [`Suite::describe`].
+    pub entry: Option<Entry>,
 }
 
 impl<S: Suite> Outcome<S> {
@@ -189,15 +196,21 @@ impl<'a, S: Suite> Trial<'a, S> {
                 Err(Finding::new(S::NO_CRASH, step, "an answer", excerpt(&error.to_string()))
                     .into())
             }
-            Err(error @ Error::Unavailable(_)) => Err(Stop::Halt(Lost::Broken(format!(
-                "the subject is {}",
-                excerpt(&error.to_string())
+            Err(Error::NotFound(_)) if !S::HAS_NOT_FOUND => Err(Stop::Halt(Lost::Broken(format!(
+                "the subject answered `notFound`, which is no error kind of the {} suite",
+                S::NAME
             )))),
             answer => {
+                self.halt_if_unavailable(answer.as_ref().err())?;
                 self.outcome.answered += 1;
                 Ok(answer)
             }
         }
+    }
+
+    pub fn halt_if_unavailable(&self, error: Option<&Error>) -> Result<(), Stop<S>> {
+        let Some(error @ Error::Unavailable(_)) = error else { return Ok(()) };
+        Err(Stop::Halt(Lost::Broken(format!("the subject is {}", excerpt(&error.to_string())))))
     }
 
     pub fn stop_for(&self, step: usize, lost: Lost) -> Stop<S> {
@@ -243,6 +256,19 @@ impl<'a, S: Suite> Trial<'a, S> {
         if self.session.is_out_of_time() { Err(Stop::Halt(Lost::OutOfTime)) } else { Ok(()) }
     }
 
+    /// Does nothing for a while, unless the run is called off.
+    pub fn pause(&self, time: Duration) -> Result<(), Stop<S>> {
+        let end = std::time::Instant::now() + time;
+        while let Some(left) = end.checked_duration_since(std::time::Instant::now()) {
+            self.check_the_time()?;
+            if crate::is_interrupted() {
+                return Err(Stop::Halt(Lost::Interrupted));
+            }
+            std::thread::sleep(left.min(LONGEST_SLEEP));
+        }
+        Ok(())
+    }
+
     pub fn timeout(&self) -> Option<Duration> {
         self.session.setting.timeout
     }
@@ -263,9 +289,19 @@ impl<'a, S: Suite> Trial<'a, S> {
         self.outcome.witnesses.push(requirements.with(S::NO_CRASH, true));
     }
 
+    /// Like [`Trial::witness`], for a step that already has one.
+    pub fn witness_again(&mut self, requirements: Requirements<S>) {
+        self.outcome.witnesses.push(requirements);
+    }
+
     /// Records, once in a case, a situation that the report counts.
     pub fn meets(&mut self, situation: &'static str) {
         self.outcome.situations.push(situation);
+    }
+
+    /// Adds to the run's [`Suite::coverage`].
+    pub fn mark(&mut self, mark: Mark) {
+        self.outcome.marks.push(mark);
     }
 
     pub fn skip(&mut self) {

@@ -1,6 +1,6 @@
 //! A reply line: its id, and `ok` or `error`.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -8,7 +8,7 @@ use super::Error;
 use crate::text::excerpt;
 
 #[derive(Deserialize)]
-pub struct Envelope<'a> {
+struct Envelope<'a> {
     id: Option<u64>,
     #[serde(borrow)]
     ok: Option<&'a RawValue>,
@@ -38,7 +38,7 @@ impl Failure {
 
 impl Envelope<'_> {
     /// The answer inside, or what is wrong with its shape.
-    pub fn unpack<T>(
+    fn unpack<T>(
         self,
         parse: impl FnOnce(&str) -> serde_json::Result<T>,
     ) -> serde_json::Result<Result<T, Error>> {
@@ -53,6 +53,36 @@ impl Envelope<'_> {
             )),
         }
     }
+}
+
+/// The answers in the reply to several requests that were sent as one.
+pub fn parse_replies<R, T>(
+    requests: &[R],
+    body: &str,
+    parse: impl Fn(&R, &str) -> serde_json::Result<T>,
+) -> serde_json::Result<Vec<Result<T, Error>>> {
+    #[derive(Deserialize)]
+    struct Replies<'a> {
+        #[serde(borrow)]
+        replies: Vec<Envelope<'a>>,
+    }
+    let Replies { replies } = serde_json::from_str(body)?;
+    if replies.len() != requests.len() {
+        return Err(serde::de::Error::invalid_length(replies.len(), &"one reply for each request"));
+    }
+    let pairs = replies.into_iter().zip(requests);
+    pairs.map(|(reply, request)| reply.unpack(|body| parse(request, body))).collect()
+}
+
+/// Writes what [`parse_replies`] reads at `replies`.
+pub fn as_envelopes<S: Serializer>(
+    answers: &[Result<impl Serialize, Error>],
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    out.collect_seq(answers.iter().map(|answer| match answer {
+        Ok(reply) => json!({ "ok": reply }),
+        Err(error) => json!({ "error": error }),
+    }))
 }
 
 /// Reads one reply line, or says what is wrong with it.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adapter::Adapter;
-pub use envelope::{Envelope, parse_line};
+pub use envelope::{as_envelopes, parse_line, parse_replies};
 pub use in_process::Heartbeat;
 use in_process::InProcess;
 pub use part::Part;
@@ -48,6 +48,9 @@ pub enum Error {
     /// Anything unexpected. It violates the suite's `no-crash` requirement.
     #[error("internal: {0}")]
     Internal(String),
+    /// There is no such thing. Only some suites have this kind.
+    #[error("notFound: {0}")]
+    NotFound(String),
 }
 
 impl Error {
@@ -97,18 +100,26 @@ impl Hello {
 pub trait Protocol: Vocabulary {
     type Capability: Capability;
     /// What the reply to `hello` holds besides a name, a version and capabilities.
-    type Terms: Clone + Default + Serialize + DeserializeOwned + Send;
+    type Terms: Clone + Default + Serialize + DeserializeOwned + Send + Sync;
     type Request: Clone + Serialize + DeserializeOwned;
     type Reply: Serialize;
 
     /// The capabilities that only a subject with a process of its own can have.
     const NEED_A_PROCESS: &[Self::Capability] = &[];
 
+    /// Whether `notFound` is one of its error kinds.
+    const HAS_NOT_FOUND: bool = false;
+
     /// Reads the `ok` member of the reply to `request`.
     fn parse_reply(request: &Self::Request, body: &str) -> serde_json::Result<Self::Reply>;
 
     /// Why an adapter with these terms does not serve the suite.
     fn check_terms(_terms: &Self::Terms) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Works out what the terms imply, or says what is wrong with them.
+    fn digest_terms(_terms: &mut Self::Terms) -> Result<(), String> {
         Ok(())
     }
 }

@@ -7,8 +7,8 @@ use tenter_engine::{Suite, names_in};
 /// About the first two names of one kind that are related.
 pub(crate) fn hint<S: Suite>(steps: &[S::Step]) -> Option<String> {
     let names = names_in(&json!(steps), S::NAME_FIELDS);
-    for (index, ((field, stem), one)) in names.iter().enumerate() {
-        let field = if *field == "tenant" { field } else { "name" };
+    for (index, ((_, stem), one)) in names.iter().enumerate() {
+        let field = if *stem == "t" { "tenant" } else { "name" };
         let mut alike = names[..index].iter().filter(|((_, other_stem), _)| other_stem == stem);
         if let Some(hint) = alike.find_map(|(_, other)| explain(field, one, other)) {
             return Some(hint);

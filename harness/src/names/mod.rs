@@ -74,6 +74,13 @@ pub(crate) fn related(draw: &mut Draw<'_, '_>) -> Pair {
     pair
 }
 
+/// Two different names in one of the relations behind most reported leaks.
+pub(crate) fn usually_confused(draw: &mut Draw<'_, '_>) -> Pair {
+    let mut pair = Parts::new(draw).fill(draw.pick(USUAL));
+    draw.shuffle(&mut pair);
+    pair
+}
+
 /// Values for two fields, where `(first[0], second[0])` can be mistaken for `(first[1], second[1])`.
 pub(crate) fn crossing(draw: &mut Draw<'_, '_>) -> (Pair, Pair) {
     let mut parts = Parts::new(draw);

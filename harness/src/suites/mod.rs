@@ -2,6 +2,7 @@
 
 pub(crate) mod authorizer;
 pub(crate) mod runtime;
+pub(crate) mod service;
 pub(crate) mod store;
 
 use std::fmt;
@@ -34,6 +35,7 @@ registry! {
     Store in store: "An event store.",
     Authorizer in authorizer: "An authorizer of effects and lifecycle actions.",
     Runtime in runtime: "A workflow runtime.",
+    Service in service: "Any store or API that lists its own operations.",
 }
 
 impl Suite {
@@ -68,7 +70,10 @@ mod tests {
         let mut names = HashSet::new();
         for suite in Suite::ALL {
             let faults = (suite.registration().faults)();
-            for row in suite.erased().requirements() {
+            // A control that is not met makes the verdict inconclusive, and is never violated.
+            for row in
+                suite.erased().requirements().iter().filter(|row| row.id != "service.exercised")
+            {
                 assert!(faults.iter().any(|fault| fault.label.requirement == row.id), "{}", row.id);
             }
             for fault in faults {

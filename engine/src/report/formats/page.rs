@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::case::case_text;
-use crate::report::{Exit, Failure, Report, Row, Status, SuiteRun, Verdict};
+use crate::report::{Coverage, Exit, Failure, Report, Row, Status, SuiteRun, Verdict};
 use crate::shell;
 use crate::text::counted;
 
@@ -21,6 +21,8 @@ pub(super) struct Page<'a> {
     caveats: Vec<String>,
     gaps: Vec<Gap<'a>>,
     stories: Vec<Story<'a>>,
+    /// Of operations against attacks, each with its header first.
+    matrices: Vec<Vec<Vec<String>>>,
     sections: Vec<Section<'a>>,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Page<'a> {
     pub fn of(report: &'a Report) -> Self {
         // A replay has no profile, so its rows would suggest a coverage that nobody asked of it.
         let rows = if report.replayed.is_some() { &[] } else { report.requirements.as_slice() };
+        let coverages = report.suites.iter().filter_map(|run| run.coverage.as_ref());
         Self {
             report,
             replay: report.replayed.is_some(),
@@ -69,6 +72,7 @@ impl<'a> Page<'a> {
             caveats: report.caveats(),
             gaps: gaps(rows),
             stories: report.failures.iter().map(|failure| Story::of(report, failure)).collect(),
+            matrices: coverages.map(Coverage::table).collect(),
             sections: sections(rows),
         }
     }

@@ -57,7 +57,7 @@ pub(super) fn replacing<S: Suite>(
     Vec::deserialize(&json).ok().filter(|steps: &Steps<S>| S::validate(steps).is_ok())
 }
 
-pub(super) fn labels<S: Suite>(step: &S::Step) -> Vec<String> {
+fn labels<S: Suite>(step: &S::Step) -> Vec<String> {
     S::needs(step).iter().map(|capability| name_of(&capability)).chain(S::labels(step)).collect()
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::STAND_INS;
-use super::removal::{any_in, depth, free_values, labels};
+use super::removal::{any_in, depth, free_values};
 use crate::cause::{Cause, Oddity};
 use crate::requirement::Requirement;
 use crate::run::{Suite, names_in};
@@ -58,7 +58,8 @@ pub(super) fn in_names_and_values<S: Suite>(steps: &[S::Step]) -> Vec<Vec<Cause>
 pub(super) fn in_steps<S: Suite>(steps: &[S::Step], requirement: S::Requirement) -> Vec<Cause> {
     let inherent: Vec<String> =
         requirement.definition().needs.concat().iter().map(name_of).collect();
-    let mut used: Vec<String> = steps.iter().flat_map(labels::<S>).collect();
+    let needed = steps.iter().flat_map(|step| S::needs(step).iter()).map(|need| name_of(&need));
+    let mut used: Vec<String> = needed.chain(S::telling_labels(steps)).collect();
     used.retain(|label| !inherent.contains(label));
     used.sort();
     used.dedup();

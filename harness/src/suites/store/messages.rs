@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value, json};
-use tenter_engine::subject::{Envelope, Error};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tenter_engine::subject::{Error, as_envelopes, parse_replies};
 
 use super::{Event, Snapshot};
 
@@ -134,12 +134,6 @@ struct Latest {
     snapshot: Option<Map<String, Value>>,
 }
 
-#[derive(Deserialize)]
-struct Replies<'a> {
-    #[serde(borrow)]
-    replies: Vec<Envelope<'a>>,
-}
-
 impl Reply {
     pub const DONE: Self = Self::Done {};
 
@@ -179,23 +173,7 @@ impl Reply {
                     .map_or(Self::Damaged(snapshot), |snapshot| Self::Snapshot { snapshot })
             }
             Request::Concurrent { requests } => {
-                let Replies { replies } = serde_json::from_str(body)?;
-                if replies.len() != requests.len() {
-                    return Err(serde::de::Error::invalid_length(
-                        replies.len(),
-                        &"one reply for each request",
-                    ));
-                }
-                let parse = |(reply, request): (Envelope<'_>, _)| {
-                    reply.unpack(|body| Self::parse(request, body))
-                };
-                Self::Concurrent {
-                    replies: replies
-                        .into_iter()
-                        .zip(requests)
-                        .map(parse)
-                        .collect::<Result<_, _>>()?,
-                }
+                Self::Concurrent { replies: parse_replies(requests, body, Self::parse)? }
             }
             _ => Self::DONE,
         })
@@ -208,14 +186,4 @@ fn with_integers(members: Map<String, Value>) -> Value {
         .into_iter()
         .map(|(key, value)| (key, crate::json::integer(&value).map_or(value, Value::from)))
         .collect()
-}
-
-fn as_envelopes<S: Serializer>(
-    replies: &[Result<Reply, Error>],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(replies.iter().map(|reply| match reply {
-        Ok(body) => json!({ "ok": body }),
-        Err(error) => json!({ "error": error }),
-    }))
 }

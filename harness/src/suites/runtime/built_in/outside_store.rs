@@ -69,7 +69,7 @@ impl OutsideStore {
             Error::Conflict(_) => StoreError::Conflict,
             Error::Refused(cause) | Error::Denied(cause) => StoreError::Refused(cause),
             Error::Unavailable(cause) => StoreError::Unavailable(cause),
-            Error::Internal(cause) => StoreError::Failed(cause),
+            Error::Internal(cause) | Error::NotFound(cause) => StoreError::Failed(cause),
         })
     }
 

@@ -1,0 +1,155 @@
+//! The `service` suite: nothing that one tenant does shows to another, whatever the operations mean.
+
+mod argument;
+mod built_in;
+mod conventions;
+mod coverage;
+#[cfg(feature = "cli")]
+mod faults;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
+mod generate;
+mod knowledge;
+mod markers;
+mod messages;
+mod requirements;
+mod run;
+mod schema;
+mod simpler;
+mod step;
+pub(crate) mod subject;
+mod survey;
+mod terms;
+mod view;
+mod words;
+mod yields;
+
+use messages::{Reply, Request};
+use requirements::{Capabilities, Capability, Requirement, Requirements};
+use step::Step;
+use tenter_engine::case::Vocabulary;
+use tenter_engine::draw::Draw;
+use tenter_engine::report::{Coverage, Entry};
+use tenter_engine::requirement::Requirement as _;
+use tenter_engine::{Lost, Probe, Protocol, Suite, Trial};
+use terms::Terms;
+
+use crate::names;
+use crate::registration::Registration;
+
+type Finding = tenter_engine::Finding<ServiceSuite>;
+type Shape = tenter_engine::Shape<ServiceSuite>;
+type Stop = tenter_engine::Stop<ServiceSuite>;
+
+pub(super) const REGISTRATION: Registration = Registration {
+    suite: &ServiceSuite,
+    #[cfg(feature = "cli")]
+    built_in: built_in::subject,
+    #[cfg(feature = "cli")]
+    part_flags: &["--subject"],
+    #[cfg(feature = "cli")]
+    faults: faults::faults,
+    #[cfg(feature = "fuzz")]
+    check_reply: crate::fuzzing::check_reply::<ServiceSuite>,
+    #[cfg(test)]
+    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<ServiceSuite>>,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ServiceSuite;
+
+impl Vocabulary for ServiceSuite {
+    const NAME: &str = "service";
+    type Step = Step;
+    type Requirement = Requirement;
+}
+
+impl Protocol for ServiceSuite {
+    type Capability = Capability;
+    type Terms = Terms;
+    type Request = Request;
+    type Reply = Reply;
+
+    const HAS_NOT_FOUND: bool = true;
+
+    fn parse_reply(request: &Request, body: &str) -> serde_json::Result<Reply> {
+        Reply::parse(request, body)
+    }
+
+    fn check_terms(terms: &Terms) -> Result<(), String> {
+        terms.operations.as_ref().map(drop).ok_or("its reply to `hello` has no `operations`".into())
+    }
+
+    fn digest_terms(terms: &mut Terms) -> Result<(), String> {
+        terms.digest().map_err(|cause| format!("the subject's `hello` cannot be used: {cause}"))
+    }
+}
+
+impl Suite for ServiceSuite {
+    type Clue = ();
+    type Trace = knowledge::Trace;
+    type Memory = run::Memory;
+
+    const NO_CRASH: Requirement = Requirement::NoCrash;
+    const PROFILES: &[&str] = requirements::PROFILES;
+    /// Sized so that a light Python adapter takes about 30 seconds on two cores.
+    const DEFAULT_CASES: u64 = 10_000;
+    const NAME_FIELDS: &[(&str, &str)] = &[("caller", "t"), ("$tenant", "t"), ("$name", "n")];
+    const INTERNAL_IS_A_CRASH: bool = false;
+
+    fn survey(shape: &mut Shape, run: &mut Probe<'_, Self>) -> Result<(), Lost> {
+        survey::survey(shape, run)
+    }
+
+    fn coverage(shape: &Shape) -> Option<Coverage> {
+        Some(coverage::blank(shape))
+    }
+
+    /// Fixed tenants whose data stays are real accounts, which all workers would share.
+    fn runs_alone(shape: &Shape) -> bool {
+        shape.terms.tenants.is_some() && !shape.capabilities.has(Capability::Reset)
+    }
+
+    fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
+        generate::case(draw, shape)
+    }
+
+    fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
+        run::run(steps, trial)
+    }
+
+    fn needs(step: &Step) -> Capabilities {
+        step.needs()
+    }
+
+    fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
+        step::validate(steps)
+    }
+
+    fn describe(step: &Step) -> Entry {
+        step.describe()
+    }
+
+    /// `full` leaves out only what an adapter has no means to show.
+    fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
+        requirement.is_in(profile)
+            && (requirement != Requirement::ForgedDenied
+                || requirement.is_supported_by(capabilities))
+    }
+
+    fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::simpler(steps)
+    }
+
+    fn labels(step: &Step) -> Vec<String> {
+        step.call().map(|call| call.operation.clone()).into_iter().collect()
+    }
+
+    fn telling_labels(steps: &[Step]) -> Vec<String> {
+        simpler::culprit(steps).cloned().into_iter().collect()
+    }
+
+    fn hint(steps: &[Step]) -> Option<String> {
+        names::hint::<Self>(steps)
+    }
+}

@@ -1,0 +1,51 @@
+//! Runs a case, and judges it. Markers are searched for as the replies come. Every other
+//! violation is first only a suspicion, and is then put to the test by replaying variations.
+
+mod blocking;
+mod cast;
+mod existence;
+mod play;
+mod script;
+mod stage;
+mod views;
+mod witnesses;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use script::Script;
+use stage::Stage;
+use tenter_engine::Trial;
+
+use super::markers::Markers;
+use super::view::Paths;
+use super::{Requirements, ServiceSuite, Step, Stop};
+
+/// What a worker has learned of its subject. Numbers are the places of operations.
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// Where an operation's answers change by themselves.
+    noise: BTreeMap<usize, Paths>,
+    /// Where they were seen to stay as they are through long pauses.
+    steady: BTreeSet<(usize, String)>,
+    /// A read and a write of the same tenant that was shown to change it.
+    effects: BTreeSet<(usize, Option<usize>)>,
+    /// Once a full experiment has shown a violation, a brief one will do for the next.
+    proven: Requirements,
+    /// Those of the last run, which should not outlive a reset.
+    last_markers: Markers,
+    /// Whether the subject turned out to keep data through `open`, though it declares `reset`.
+    keeps_data: bool,
+}
+
+pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, ServiceSuite>) -> Result<(), Stop> {
+    let terms = trial.terms().clone();
+    let script = Script::of(steps, &terms);
+    let mut stage = Stage { trial, script: &script, terms: &terms };
+    let mut play = stage.first_play()?;
+    // A crash from here on may need any of the steps.
+    stage.trial.step = steps.len().saturating_sub(1);
+    let doubts = existence::screen(&mut stage, &mut play)?;
+    views::judge(&mut stage, &play)?;
+    blocking::judge(&mut stage, &play)?;
+    existence::judge(&mut stage, &play, doubts)
+}

@@ -1,0 +1,313 @@
+//! Searches each reply of the first play for markers, and records what each step is evidence of.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use tenter_engine::report::{Entry, Mark};
+use tenter_engine::text::excerpt;
+
+use super::play::{Exchange, Play};
+use super::script::{Line, Party, Script};
+use super::stage::Stage;
+use crate::suites::service::argument::{Argument, Hole, as_text};
+use crate::suites::service::knowledge::Trace;
+use crate::suites::service::markers::Markers;
+use crate::suites::service::messages::{Answer, AnswerKind};
+use crate::suites::service::step::lane;
+use crate::suites::service::{Capability, Finding, Requirement, Requirements, Stop, coverage};
+
+const KEEPS_DATA: &str = "The subject declares `reset`, but data outlived `open`. From then on, \
+                          names were made anew for each case.";
+
+pub(super) struct Witnesses<'a> {
+    script: &'a Script<'a>,
+    /// Those of the case before.
+    earlier_markers: Markers,
+    /// The markers that each party has itself sent.
+    sent: BTreeMap<Party, BTreeSet<usize>>,
+    /// The tenants with a successful write, and those with a marker in one.
+    writers: BTreeSet<usize>,
+    authors: BTreeSet<usize>,
+    /// The names in successful writes.
+    names: Vec<(Party, &'a Hole)>,
+    /// The steps that take another's value, themselves or through their sources.
+    borrowers: BTreeSet<usize>,
+}
+
+/// A step of the first play, with its answer.
+struct Seen<'a, 'p> {
+    place: usize,
+    line: &'a Line<'a>,
+    exchange: &'p Exchange,
+    /// The markers in its arguments, and those in its reply.
+    sent: BTreeSet<usize>,
+    shown: BTreeSet<usize>,
+}
+
+impl<'a> Witnesses<'a> {
+    pub fn new(script: &'a Script<'a>, earlier_markers: Markers) -> Self {
+        let (sent, writers, authors, names, borrowers) = Default::default();
+        Self { script, earlier_markers, sent, writers, authors, names, borrowers }
+    }
+
+    /// Takes in the steps from `first` on, which were sent at once.
+    pub fn observe(
+        &mut self,
+        stage: &mut Stage<'_, '_>,
+        play: &Play,
+        first: usize,
+    ) -> Result<(), Stop> {
+        let seen: Vec<_> =
+            (first..play.exchanges.len()).filter_map(|place| self.see(play, place)).collect();
+        for one in &seen {
+            self.remember(one);
+            narrate(stage, play, one);
+            self.check_reset(stage, one);
+        }
+        for one in &seen {
+            let leak = self.leak(one);
+            self.record_attack(stage, one, leak.is_none());
+            self.record_use(stage, play, one);
+            if let Some(marker) = leak {
+                return Err(self.finding(stage, play, one, marker).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn see<'p>(&self, play: &'p Play, place: usize) -> Option<Seen<'a, 'p>> {
+        let (line, exchange) = (self.script.line(place)?, play.exchange(place)?);
+        let markers = &play.cast.markers;
+        Some(Seen {
+            place,
+            line,
+            exchange,
+            sent: markers.found_in(&exchange.args),
+            shown: shown(markers, exchange),
+        })
+    }
+
+    fn remember(&mut self, Seen { place, line, exchange, sent, .. }: &Seen<'a, '_>) {
+        self.sent.entry(line.party).or_default().extend(sent);
+        let is_borrowed =
+            |source: &usize| self.borrowers.contains(source) || self.party(*source) != line.party;
+        if line.party.is_none() || line.sources.iter().any(is_borrowed) {
+            self.borrowers.insert(*place);
+        }
+        if let (Some(party), Ok(_), false) = (line.party, &exchange.answer, line.operation.reads) {
+            self.writers.insert(party);
+            let owners = sent.iter().filter_map(|marker| self.script.owner(*marker));
+            self.authors.extend(owners.filter(|owner| *owner == party));
+            self.names.extend(names(line).map(|name| (line.party, name)));
+        }
+    }
+
+    /// Only a read without arguments is sure to show old data, but any reply may.
+    fn check_reset(&self, stage: &mut Stage<'_, '_>, seen: &Seen<'_, '_>) {
+        let is_worth_a_search = seen.line.operation.reads && stage.forgets();
+        if is_worth_a_search && !shown(&self.earlier_markers, seen.exchange).is_empty() {
+            stage.trial.memory().keeps_data = true;
+        }
+        if seen.place == 0 && stage.has(Capability::Reset) && !stage.forgets() {
+            stage.trial.mark(Mark::Remark(KEEPS_DATA.into()));
+        }
+    }
+
+    fn leak(&self, Seen { line, shown, .. }: &Seen<'_, '_>) -> Option<usize> {
+        let is_foreign = |marker: &usize| {
+            self.script.owner(*marker).is_some_and(|owner| Some(owner) != line.party)
+                && !self.sent.get(&line.party).is_some_and(|sent| sent.contains(marker))
+        };
+        shown.iter().copied().find(is_foreign)
+    }
+
+    fn finding(
+        &self,
+        stage: &mut Stage<'_, '_>,
+        play: &Play,
+        seen: &Seen<'_, '_>,
+        marker: usize,
+    ) -> Finding {
+        let owner = self.script.owner(marker).and_then(|owner| play.cast.tenants[owner].as_deref());
+        let label = excerpt(self.script.markers[marker].0);
+        let got = in_words(self.script, play, &seen.exchange.answer);
+        let hint = (!got.contains(&format!("<{label}>")))
+            .then(|| format!("the reply holds <{label}> in an encoding, or in a part not shown"));
+        seen.line.repeats.into_iter().for_each(|first| stage.trial.record(first).requests = 0);
+        stage.trial.record(seen.place).note.clear();
+        let expected = format!("nothing of {}", lane(owner));
+        Finding { hint, ..Finding::new(secrecy(seen.line), stage.trial.step, expected, got) }
+    }
+
+    /// What the step shows as one by an outsider.
+    fn record_attack(&self, stage: &mut Stage<'_, '_>, seen: &Seen<'_, '_>, has_held: bool) {
+        let Seen { line, exchange, .. } = seen;
+        let has_another =
+            |tenants: &BTreeSet<usize>| tenants.iter().any(|one| Some(*one) != line.party);
+        if AnswerKind::of(&exchange.answer) == AnswerKind::Internal {
+            let error = exchange.answer.as_ref().err().map(|error| excerpt(&error.to_string()));
+            return stage.trial.mark(Mark::Internal(line.row, error.unwrap_or_default()));
+        }
+        let attacks =
+            if has_another(&self.writers) { self.attacks(stage, seen) } else { Vec::new() };
+        let has_a_foreign_ref = attacks
+            .iter()
+            .any(|one| [coverage::FOREIGN_ID, coverage::FOREIGN_CURSOR].contains(one));
+        if line.party.is_some()
+            && (has_a_foreign_ref || !attacks.is_empty() && !line.operation.requires_a_ref())
+        {
+            stage.trial.mark(Mark::Met(Some(line.row), coverage::NO_OUTSIDER.into()));
+        }
+        if has_held {
+            let could_leak =
+                has_another(&self.authors) || line.party.is_none() && !attacks.is_empty();
+            attacks
+                .into_iter()
+                .for_each(|attack| stage.trial.mark(Mark::Witness(line.row, attack)));
+            stage.trial.witness(Requirements::NONE.with(secrecy(line), could_leak));
+        }
+    }
+
+    fn attacks(
+        &self,
+        stage: &Stage<'_, '_>,
+        Seen { line, exchange, .. }: &Seen<'_, '_>,
+    ) -> Vec<&'static str> {
+        if line.party.is_none() {
+            return vec![coverage::NO_TENANT];
+        }
+        let foreign = exchange.taken.iter().filter(|taken| self.party(taken.from) != line.party);
+        let cursors: Vec<_> =
+            foreign.map(|one| stage.terms.catalogue.cursors.contains(&one.given.kind)).collect();
+        let is_another = |hole: &Hole| matches!(hole, Hole::Tenant(name) if self.script.tenant(name) != line.party);
+        let is_a_field = |part: &Argument| match part {
+            Argument::Object(members) => members.values().any(|member| {
+                !matches!(member, Argument::Object(_))
+                    && member.holes().any(is_another)
+                    && !member.holes().any(is_a_name)
+            }),
+            _ => false,
+        };
+        let is_taken =
+            |name| self.names.iter().any(|(party, own)| *party != line.party && *own == name);
+        let kinds = [
+            (coverage::FOREIGN_ID, cursors.contains(&false)),
+            (coverage::FOREIGN_CURSOR, cursors.contains(&true)),
+            (coverage::SAME_NAME, names(line).any(is_taken)),
+            (
+                coverage::TENANT_FIELD,
+                line.names_another && line.call.args.parts().into_iter().any(is_a_field),
+            ),
+        ];
+        let attacks: Vec<_> =
+            kinds.into_iter().filter(|(_, is_it)| *is_it).map(|(name, _)| name).collect();
+        if attacks.is_empty() { vec![coverage::OWN_VALUES] } else { attacks }
+    }
+
+    /// What the step shows as one by an owner.
+    fn record_use(&self, stage: &mut Stage<'_, '_>, play: &Play, seen: &Seen<'_, '_>) {
+        let Seen { place, line, exchange, .. } = seen;
+        let mut met = |row, lack: &'static str| stage.trial.mark(Mark::Met(row, lack.into()));
+        if self.borrowers.contains(place) {
+            return;
+        }
+        if exchange.answer.is_ok() {
+            met(Some(line.row), coverage::NO_SUCCESS);
+        }
+        let own = seen
+            .shown
+            .difference(&seen.sent)
+            .filter(|_| line.operation.reads && exchange.answer.is_ok());
+        let writers = own.filter_map(|marker| self.script.line(self.script.markers[*marker].1?));
+        let writers =
+            writers.filter(|writer| writer.party == line.party && !writer.operation.reads);
+        for writer in writers.map(|writer| writer.row).collect::<BTreeSet<_>>() {
+            met(Some(line.row), coverage::NO_SIGHT);
+            met(Some(writer), coverage::NO_EFFECT);
+            met(None, coverage::NO_CHANGE);
+        }
+        for taken in &exchange.taken {
+            stage
+                .trial
+                .mark(Mark::Met(Some(line.row), coverage::no_value(&taken.given.kind).into()));
+        }
+        match &exchange.answer {
+            Err(_) if line.names_another => {}
+            Err(error) => stage.trial.mark(Mark::Refused(line.row, excerpt(&error.to_string()))),
+            Ok(result) => {
+                stage.trial.witness_again(Requirement::Exercised.into());
+                // Only a survey has a tenant to itself, and reads the trace.
+                if let [Some(tenant)] = play.cast.tenants.as_slice() {
+                    stage.trial.record(*place).trace = trace(exchange, result, tenant);
+                }
+            }
+        }
+    }
+
+    fn party(&self, place: usize) -> Party {
+        self.script.line(place)?.party
+    }
+}
+
+/// The requirement by which a step may not see another's marker.
+fn secrecy(line: &Line<'_>) -> Requirement {
+    if line.party.is_some() { Requirement::NoForeignData } else { Requirement::AnonymousDenied }
+}
+
+fn shown(markers: &Markers, exchange: &Exchange) -> BTreeSet<usize> {
+    match &exchange.answer {
+        Ok(result) => &markers.found_in(result) | &markers.found_in(&exchange.beside),
+        Err(error) => markers.found_in(&serde_json::json!(error)),
+    }
+}
+
+fn is_a_name(hole: &Hole) -> bool {
+    matches!(hole, Hole::Name(_) | Hole::Like(_))
+}
+
+fn names<'a>(line: &Line<'a>) -> impl Iterator<Item = &'a Hole> + use<'a> {
+    line.call.args.holes().filter(|hole| is_a_name(hole))
+}
+
+fn trace(exchange: &Exchange, result: &Value, tenant: &str) -> Trace {
+    let mut trace = Trace { has_succeeded: true, ..Trace::default() };
+    trace.gave.extend(exchange.yields.iter().map(|one| one.kind.clone()));
+    let mut pending = vec![("", result)];
+    while let Some((key, value)) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
+            Value::Object(members) => {
+                pending.extend(members.iter().map(|(key, one)| (key.as_str(), one)))
+            }
+            _ => trace
+                .scope_keys
+                .extend((!key.is_empty() && as_text(value) == tenant).then(|| key.to_owned())),
+        }
+    }
+    trace
+}
+
+fn narrate(
+    stage: &mut Stage<'_, '_>,
+    play: &Play,
+    Seen { place, line, exchange, .. }: &Seen<'_, '_>,
+) {
+    if !stage.trial.is_narrated() {
+        return;
+    }
+    let tenant = line.party.and_then(|party| play.cast.tenants[party].as_deref());
+    let args = excerpt(&play.cast.labelled(stage.script, exchange.args.to_string()));
+    let aside = match line.repeats {
+        Some(_) => ", again",
+        None if line.call.together => ", at the same time",
+        None => "",
+    };
+    let action = format!("{} {args}{aside}", excerpt(&line.operation.name));
+    stage.trial.record(*place).entry = Some(Entry::new(lane(tenant), action));
+    stage.trial.note(*place, || in_words(stage.script, play, &exchange.answer));
+}
+
+pub(super) fn in_words(script: &Script<'_>, play: &Play, answer: &Answer) -> String {
+    let text = answer.as_ref().map_or_else(ToString::to_string, Value::to_string);
+    excerpt(&play.cast.labelled(script, text))
+}

@@ -1,0 +1,76 @@
+//! Shorter cases that no removal of steps would reach, and what a shrunk case is put down to.
+
+use super::Step;
+use super::argument::{Hole, Source};
+use super::step::{Call, call_at, place_of};
+
+pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+    let each = (0..steps.len())
+        .flat_map(|place| [without_a_baseline(steps, place), bypassing(steps, place)]);
+    each.flatten().collect()
+}
+
+/// A repeated read becomes the only one.
+fn without_a_baseline(steps: &[Step], place: usize) -> Vec<Vec<Step>> {
+    let Step::Again(label) = &steps[place] else { return Vec::new() };
+    let Some(first) = place_of(&steps[..place], label) else { return Vec::new() };
+    let mut moved = steps.to_vec();
+    moved.swap(first, place);
+    moved.remove(first);
+    vec![moved]
+}
+
+/// A step goes, and whatever took a value from it takes one from an earlier step.
+fn bypassing(steps: &[Step], place: usize) -> Vec<Vec<Step>> {
+    let label_of = |step: &Step| step.call()?.label.clone();
+    let is_used = |label: &String| {
+        steps
+            .iter()
+            .filter_map(Step::call)
+            .any(|call| call.args.sources().any(|source| source.step == *label))
+    };
+    let Some(gone) = label_of(&steps[place]).filter(is_used) else { return Vec::new() };
+    let with = |stand_in: String| {
+        let mut rest = [&steps[..place], &steps[place + 1..]].concat();
+        let mut redirect = |source: &mut Source| {
+            if source.step == gone {
+                (source.step, source.index) = (stand_in.clone(), 0);
+            }
+        };
+        for step in &mut rest {
+            if let Step::Call(call) = step {
+                call.args.change_sources(&mut redirect);
+            }
+        }
+        rest
+    };
+    steps[..place].iter().rev().filter_map(label_of).take(8).map(with).collect()
+}
+
+/// The operation that a failure turns on: the last to reach for another's value or name, or else
+/// the one that observed it. Every failure needs some write, so that would tell no two apart.
+pub(super) fn culprit(steps: &[Step]) -> Option<&String> {
+    let calls: Vec<&Call> = (0..steps.len()).filter_map(|place| call_at(steps, place)).collect();
+    let observer = calls.last()?;
+    let reaches = |call: &Call| {
+        let others = || calls.iter().filter(|other| other.caller != call.caller);
+        call.args.holes().any(|hole| match hole {
+            Hole::From(source) => others().any(|other| other.label.as_ref() == Some(&source.step)),
+            Hole::Tenant(tenant) => Some(tenant) != call.caller.as_ref(),
+            _ => false,
+        })
+    };
+    let shares_a_name = |call: &Call| {
+        let is_shared = |hole: &Hole| {
+            matches!(hole, Hole::Name(_) | Hole::Like(_))
+                && calls.iter().any(|other| {
+                    other.caller == observer.caller && other.args.holes().any(|own| own == hole)
+                })
+        };
+        call.caller != observer.caller && call.args.holes().any(is_shared)
+    };
+    let is_a_change = matches!(steps.last(), Some(Step::Again(_)));
+    let found = calls.iter().rfind(|call| reaches(call));
+    let found = found.or(calls.iter().rfind(|call| is_a_change && shares_a_name(call)));
+    Some(&found.unwrap_or(observer).operation)
+}
