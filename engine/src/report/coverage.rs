@@ -126,8 +126,23 @@ impl Coverage {
 
     /// What was not compared or went wrong, a sentence each.
     pub fn asides(&self) -> Vec<String> {
-        let of_operations = self.operations.iter().flat_map(Reach::asides);
-        self.remarks.iter().cloned().chain(of_operations).collect()
+        let ignored = self.not_compared("as declared", |one| one.ignored.iter().collect());
+        let noise = self.not_compared("as noise", |one| one.noise.iter().collect());
+        let internal = self.operations.iter().filter_map(Reach::internal_errors);
+        self.remarks.iter().cloned().chain(ignored).chain(noise).chain(internal).collect()
+    }
+
+    /// Operations with the same paths share a sentence.
+    fn not_compared(&self, why: &str, paths: fn(&Reach) -> Vec<&String>) -> Vec<String> {
+        let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for operation in self.operations.iter().filter(|operation| !paths(operation).is_empty()) {
+            let paths: Vec<_> = paths(operation).into_iter().map(String::as_str).collect();
+            groups.entry(paths.join(", ")).or_default().push(excerpt(&operation.name));
+        }
+        let sentence = |(paths, names): (String, Vec<String>)| {
+            format!("Not compared in {}, {why}: {paths}", names.join(", "))
+        };
+        groups.into_iter().map(sentence).collect()
     }
 
     /// The header, and then each row. An attack that does not apply has a dash.
@@ -152,21 +167,10 @@ impl Reach {
         Some(format!("{label}: {} {}.{refusal}", excerpt(&self.name), goal.lack))
     }
 
-    fn asides(&self) -> impl Iterator<Item = String> {
-        let name = excerpt(&self.name);
-        let paths = |why: &str, paths: Vec<&str>| {
-            (!paths.is_empty())
-                .then(|| format!("Not compared in {name}, {why}: {}", paths.join(", ")))
-        };
+    fn internal_errors(&self) -> Option<String> {
         let errors = counted(self.internal_errors, "internal error");
-        let internal = self.last_internal_error.as_ref();
-        [
-            paths("as declared", self.ignored.iter().map(String::as_str).collect()),
-            paths("as noise", self.noise.iter().map(String::as_str).collect()),
-            internal.map(|last| format!("The operation {name} gave {errors}. The last: {last}")),
-        ]
-        .into_iter()
-        .flatten()
+        let last = self.last_internal_error.as_ref()?;
+        Some(format!("The operation {} gave {errors}. The last: {last}", excerpt(&self.name)))
     }
 }
 

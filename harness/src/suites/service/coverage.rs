@@ -59,7 +59,9 @@ fn row(shape: &Shape, operation: &Offer, known: &Known) -> Reach {
     if !operation.reads {
         goals.push(goal(NO_EFFECT, false));
     } else if !operation.takes.is_empty() || operation.has(Role::Query) {
-        goals.push(goal(NO_SIGHT, true));
+        // A read by a `unique` name alone is meant to tell of other tenants, and is not compared.
+        let has_more = [Role::Ref, Role::Name, Role::Query].iter().any(|role| operation.has(*role));
+        goals.push(goal(NO_SIGHT, has_more));
     }
     for kind in refs {
         // Without it the operation cannot be called, which is the first thing to say.

@@ -66,7 +66,10 @@ fn get(db: &mut Db, args: &Value) -> Answer {
     if is_there && db.has("foreign-row-is-denied") {
         return Err(Error::Denied("that row is not yours".into()));
     }
-    assert!(!is_there || !db.has("foreign-row-panics"), "the row has no owner");
+    if is_there && db.has("foreign-row-panics") {
+        // Unlike `panic!`, this prints nothing.
+        std::panic::resume_unwind(Box::new("the row has no owner"));
+    }
     let row = json!(db.find("row", id, "row-read-by-id-alone")?);
     db.cache.insert(id.to_string(), row.clone());
     Ok(row)

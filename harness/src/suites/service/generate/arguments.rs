@@ -267,7 +267,12 @@ impl Filler<'_, '_, '_, '_> {
             Borrowing::All => true,
             Borrowing::Some => self.story.draw.chance(50),
             Borrowing::AllButTheFirst => !self.taken.is_empty(),
-            Borrowing::ByName => slot.role != Role::Ref && self.story.draw.chance(80),
+            Borrowing::OnlyTheFirst => self.taken.is_empty(),
+            // Of a source and a target, either may be the one that is checked.
+            Borrowing::ByName if self.schema.has_several_values() => {
+                slot.role != Role::Ref && self.story.draw.chance(55)
+            }
+            Borrowing::ByName => slot.role != Role::Ref,
         }
     }
 

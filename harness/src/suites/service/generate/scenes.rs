@@ -34,6 +34,9 @@ impl Story<'_, '_, '_> {
         if !self.reads(focus) || self.draw.chance(20) {
             self.look(OUTSIDER, focus, false);
         }
+        if !self.reads(focus) && self.operations[focus].has(Role::Ref) {
+            self.look_closely(OUTSIDER, focus);
+        }
         let count = self.draw.pick(&[0, 0, 1, 2]);
         self.carry_on(OWNER, focus, count);
     }
@@ -198,9 +201,10 @@ impl Story<'_, '_, '_> {
                 Borrowing::None,
             ),
             (share(has_values, 7), Borrowing::All),
-            (share(has_a_pair, 7), Borrowing::Some),
-            (share(has_a_pair, 4), Borrowing::AllButTheFirst),
-            (share(has_names, 7), Borrowing::ByName),
+            (share(has_a_pair, 4), Borrowing::Some),
+            (share(has_a_pair, 5), Borrowing::AllButTheFirst),
+            (share(has_a_pair, 3), Borrowing::OnlyTheFirst),
+            (share(has_names, 9) + share(has_names && has_a_pair, 9), Borrowing::ByName),
         ]);
         let has_a_query = operation.has(Role::Query);
         let poses =
@@ -233,6 +237,18 @@ impl Story<'_, '_, '_> {
             drafts.extend(self.draft(read, aim));
         }
         self.add_all(drafts)
+    }
+
+    /// The reads that have options, with all of them: one may expand what an id stands for.
+    fn look_closely(&mut self, party: usize, focus: usize) {
+        let has_options = |story: &Self, place: usize| {
+            story.reads(place) && story.operations[place].schema.has_options()
+        };
+        for read in self.near(focus, has_options, 2) {
+            for _ in 0..2 {
+                self.call(read, Aim { optional: 100, ..Aim::own(party) });
+            }
+        }
     }
 
     /// Each listing's second page, for its owner and for the outsider.

@@ -72,6 +72,7 @@ pub(super) enum Borrowing {
     All,
     Some,
     AllButTheFirst,
+    OnlyTheFirst,
     /// Refs are its own, and names are built to reach the rival's.
     ByName,
 }

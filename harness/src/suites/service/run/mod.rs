@@ -41,7 +41,11 @@ pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, ServiceSuite>) -> Result
     let terms = trial.terms().clone();
     let script = Script::of(steps, &terms);
     let mut stage = Stage { trial, script: &script, terms: &terms };
-    let mut play = stage.first_play()?;
+    let (mut play, leak) = stage.first_play()?;
+    if let Some(mut leak) = leak {
+        leak.violated = leak.violated.union(views::disturbed_at(&mut stage, &play, leak.step)?);
+        return Err(leak.into());
+    }
     // A crash from here on may need any of the steps.
     stage.trial.step = steps.len().saturating_sub(1);
     let doubts = existence::screen(&mut stage, &mut play)?;

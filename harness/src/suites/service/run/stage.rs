@@ -11,7 +11,7 @@ use super::script::{Line, Script};
 use super::witnesses::Witnesses;
 use crate::suites::service::messages::{Answer, Invocation, Reply, Request};
 use crate::suites::service::terms::Terms;
-use crate::suites::service::{Capability, ServiceSuite, Stop, yields};
+use crate::suites::service::{Capability, Finding, ServiceSuite, Stop, yields};
 
 pub(super) struct Stage<'a, 't> {
     pub trial: &'a mut Trial<'t, ServiceSuite>,
@@ -28,8 +28,8 @@ struct Cue<'a> {
 }
 
 impl<'a> Stage<'a, '_> {
-    /// The case as it is written. It ends at a reply that gives a marker away.
-    pub fn first_play(&mut self) -> Result<Play, Stop> {
+    /// The case as it is written. It ends at a reply that gives a marker away, with that leak.
+    pub fn first_play(&mut self) -> Result<(Play, Option<Finding>), Stop> {
         let whole = Variation::of(vec![true; self.script.lines.len()]);
         let mut play = Play::new(Cast::new(self.script, self.terms, self.forgets()));
         let earlier =
@@ -45,9 +45,11 @@ impl<'a> Stage<'a, '_> {
                 (record.skipped, record.requests) = (!is_sent, is_sent.into());
             }
             self.perform(&mut play, cues)?;
-            witnesses.observe(self, &play, first)?;
+            if let Some(leak) = witnesses.observe(self, &play, first) {
+                return Ok((play, Some(leak)));
+            }
         }
-        Ok(play)
+        Ok((play, None))
     }
 
     /// Some of the steps, from an empty space or with new names.

@@ -33,9 +33,26 @@ struct Window<'a> {
 }
 
 pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> {
+    play.sent().try_for_each(|(second, _)| judge_at(stage, play, second))
+}
+
+/// What else a leaking step violates. A foreign update shows the updater's text to the owner.
+pub(super) fn disturbed_at(
+    stage: &mut Stage<'_, '_>,
+    play: &Play,
+    place: usize,
+) -> Result<Requirements, Stop> {
+    match judge_at(stage, play, place) {
+        Err(Stop::Violation(finding)) if !finding.violated.has(Requirement::NoCrash) => {
+            Ok(finding.violated)
+        }
+        other => other.map(|()| Requirements::NONE),
+    }
+}
+
+fn judge_at(stage: &mut Stage<'_, '_>, play: &Play, second: usize) -> Result<(), Stop> {
     let script = stage.script;
-    for (second, _) in play.sent() {
-        let Some(window) = Window::ending_at(stage, play, second) else { continue };
+        let Some(window) = Window::ending_at(stage, play, second) else { return Ok(()) };
         let viewer = window.line.party;
         let between = (window.first + 1..second).filter(|place| play.exchange(*place).is_some());
         let between = between.filter_map(|place| Some((place, script.line(place)?)));
@@ -43,13 +60,11 @@ pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> 
         let writes: Vec<_> = own.into_iter().filter(|(_, line)| !line.operation.reads).collect();
         match (writes.is_empty(), foreign.is_empty()) {
             (true, false) if !window.line.has_a_unique_name => {
-                judge_foreign(stage, play, window, &foreign)?
+                judge_foreign(stage, play, window, &foreign)
             }
-            (false, true) => judge_own(stage, window, &writes)?,
-            _ => {}
+            (false, true) => judge_own(stage, window, &writes),
+            _ => Ok(()),
         }
-    }
-    Ok(())
 }
 
 fn judge_foreign(
@@ -94,7 +109,8 @@ fn judge_own(
     let effect = (window.line.row, only_writer);
     let places: Vec<_> = writes.iter().map(|(place, _)| *place).collect();
     let is_known = !window.changes.is_empty() && stage.trial.memory().effects.contains(&effect);
-    if is_known || window.is_changed_by(stage, &places, &places)? {
+    let is_plain = window.changes.contains(TEXTS);
+    if is_known || is_plain || window.is_changed_by(stage, &places, &places)? {
         stage.trial.memory().effects.insert(effect);
         stage.trial.mark(Mark::Met(Some(window.line.row), coverage::NO_SIGHT.into()));
         stage.trial.mark(Mark::Met(None, coverage::NO_CHANGE.into()));
@@ -264,7 +280,7 @@ impl<'a> Window<'a> {
         stage.trial.record(self.first).requests = 0;
         stage.trial.record(self.second).note.clear();
         let paths: Vec<_> =
-            self.changes.iter().filter(|path| path.starts_with('$')).take(4).cloned().collect();
+            self.changes.iter().filter(|path| path.starts_with('$') && *path != "$").take(4).cloned().collect();
         let hint = (!paths.is_empty()).then(|| format!("it changed at {}", paths.join(", ")));
         Finding { hint, ..Finding::new(violated, self.second, expected, got) }
     }

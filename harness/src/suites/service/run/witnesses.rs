@@ -14,7 +14,7 @@ use crate::suites::service::knowledge::Trace;
 use crate::suites::service::markers::Markers;
 use crate::suites::service::messages::{Answer, AnswerKind};
 use crate::suites::service::step::lane;
-use crate::suites::service::{Capability, Finding, Requirement, Requirements, Stop, coverage};
+use crate::suites::service::{Capability, Finding, Requirement, Requirements, coverage};
 
 const KEEPS_DATA: &str = "The subject declares `reset`, but data outlived `open`. From then on, \
                           names were made anew for each case.";
@@ -50,13 +50,13 @@ impl<'a> Witnesses<'a> {
         Self { script, earlier_markers, sent, writers, authors, names, borrowers }
     }
 
-    /// Takes in the steps from `first` on, which were sent at once.
+    /// Takes in the steps from `first` on, which were sent at once. Gives the first leak.
     pub fn observe(
         &mut self,
         stage: &mut Stage<'_, '_>,
         play: &Play,
         first: usize,
-    ) -> Result<(), Stop> {
+    ) -> Option<Finding> {
         let seen: Vec<_> =
             (first..play.exchanges.len()).filter_map(|place| self.see(play, place)).collect();
         for one in &seen {
@@ -69,10 +69,10 @@ impl<'a> Witnesses<'a> {
             self.record_attack(stage, one, leak.is_none());
             self.record_use(stage, play, one);
             if let Some(marker) = leak {
-                return Err(self.finding(stage, play, one, marker).into());
+                return Some(self.finding(stage, play, one, marker));
             }
         }
-        Ok(())
+        None
     }
 
     fn see<'p>(&self, play: &'p Play, place: usize) -> Option<Seen<'a, 'p>> {
@@ -232,7 +232,7 @@ impl<'a> Witnesses<'a> {
                 .mark(Mark::Met(Some(line.row), coverage::no_value(&taken.given.kind).into()));
         }
         match &exchange.answer {
-            Err(_) if line.names_another => {}
+            Err(_) if line.names_another || line.party.is_none() => {}
             Err(error) => stage.trial.mark(Mark::Refused(line.row, excerpt(&error.to_string()))),
             Ok(result) => {
                 stage.trial.witness_again(Requirement::Exercised.into());

@@ -151,6 +151,22 @@ impl Schema {
         self.reachable(|_| true).into_iter().map(count).sum::<usize>() > 1
     }
 
+    /// Whether an optional member is a switch or a choice.
+    pub fn has_options(&self) -> bool {
+        let optional = self.members(0).iter().filter(|member| !member.required);
+        let mut pending: Vec<_> = optional.map(|member| (member.node, 0)).collect();
+        while let Some((id, depth)) = pending.pop() {
+            match &self.nodes[id] {
+                Node::Choice(choices) if choices.iter().any(|one| !one.is_null()) => return true,
+                _ if depth < 2 => {
+                    pending.extend(self.children(id, |_| true).iter().map(|id| (*id, depth + 1)));
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// Whether the arguments fit. Shrinking and hand-written cases can make ones that do not.
     pub fn admits(&self, value: &Value) -> bool {
         self.fits(0, value, 0)
