@@ -14,7 +14,7 @@ pub mod report;
 pub mod requirement;
 mod run;
 mod set;
-mod shell;
+pub mod shell;
 pub mod subject;
 pub mod text;
 

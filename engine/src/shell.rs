@@ -8,6 +8,11 @@ pub(crate) fn spelled(command: &str, is_shown: fn(char) -> bool) -> String {
     words.iter().map(|word| spelled_word(word, is_shown)).collect::<Vec<_>>().join(" ")
 }
 
+/// Any text as one word, in printable ASCII.
+pub fn word(text: &str) -> String {
+    spelled_word(text, is_printable_ascii)
+}
+
 /// Everything but what could steer a terminal, or reorder or hide its neighbours.
 pub(crate) fn is_fit_for_a_terminal(character: char) -> bool {
     let is_invisible = matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}')
@@ -15,7 +20,6 @@ pub(crate) fn is_fit_for_a_terminal(character: char) -> bool {
     !character.is_control() && !is_invisible
 }
 
-#[cfg(any(feature = "formats", test))]
 pub(crate) fn is_printable_ascii(character: char) -> bool {
     (' '..='~').contains(&character)
 }

@@ -23,6 +23,9 @@ pub struct Failure {
     pub got: String,
     /// How the names in the case are related.
     pub hint: Option<String>,
+    /// Shell lines that take the same steps without Tenter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
     /// What other violations of the requirement needed, which this case does not show.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub also: Option<String>,

@@ -173,6 +173,11 @@ impl Failure {
                 remark.split_inclusive(char::is_alphanumeric).map(keeping_letters).collect();
             writeln!(text, "  {}", guarded(shown)).ok();
         }
+        if !self.commands.is_empty() {
+            let indented = |line: &String| guarded(format!("    {}\n", visible(line)));
+            let script: String = self.commands.iter().map(indented).collect();
+            writeln!(text, "  by hand:\n{script}").ok();
+        }
         if let Some(command) = &self.replay {
             writeln!(text, "  replay: {}", shell::spelled(command, is_shown)).ok();
         }

@@ -28,6 +28,8 @@ pub struct Options {
     pub seed: u64,
     /// The suite's default if absent.
     pub budget: Option<Budget>,
+    /// In place of the suite's default, for a subject whose calls are known to be slow.
+    pub default_cases: Option<u64>,
     pub jobs: usize,
     pub setting: Setting,
     /// The suite's first if absent.
@@ -56,6 +58,7 @@ impl Default for Options {
         Self {
             seed: fastrand::u32(..).into(),
             budget: None,
+            default_cases: None,
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             setting: Setting::default(),
             profile: None,
@@ -75,7 +78,11 @@ impl Default for Options {
 
 impl Options {
     pub(super) fn budget_for<S: Suite>(&self) -> Budget {
-        self.budget.unwrap_or(Budget::Cases(S::DEFAULT_CASES))
+        self.budget.unwrap_or(Budget::Cases(self.cases_by_default::<S>()))
+    }
+
+    pub(super) fn cases_by_default<S: Suite>(&self) -> u64 {
+        self.default_cases.unwrap_or(S::DEFAULT_CASES)
     }
 
     /// Stands for the user's own cases, which shards must agree on.

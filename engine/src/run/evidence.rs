@@ -104,6 +104,7 @@ impl<S: Suite> Outcome<S> {
             expected: finding.map(|finding| finding.expected.clone()).unwrap_or_default(),
             got: finding.map(|finding| finding.got.clone()).unwrap_or_default(),
             hint: proven_hint.or_else(|| reproduced.then(|| S::hint(&saved)).flatten()),
+            commands: finding.map(|finding| finding.commands.clone()).unwrap_or_default(),
             also: None,
             unlisted: false,
             case: json!(Case::<S> { violated: Some(requirement), ..Case::new(saved) }),

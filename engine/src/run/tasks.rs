@@ -23,6 +23,7 @@ pub(super) struct Tasks<S: Suite> {
     written: Vec<Case<S>>,
     seed: u64,
     budget: Budget,
+    cases_by_default: u64,
     /// A shard takes every n-th.
     shard: Shard,
     started: Instant,
@@ -39,6 +40,7 @@ impl<S: Suite> Tasks<S> {
         Self {
             written: written.filter_map(Written::of::<S>).cloned().collect(),
             seed: options.seed,
+            cases_by_default: options.cases_by_default::<S>(),
             budget: options.budget_for::<S>(),
             shard: options.shard.unwrap_or_default(),
             started: Instant::now(),
@@ -106,7 +108,7 @@ impl<S: Suite> Tasks<S> {
             written,
             unfinished: own - written,
             generated: self.generated_done.load(Relaxed),
-            by_default: S::DEFAULT_CASES,
+            by_default: self.cases_by_default,
             timed: matches!(self.budget, Budget::Time(_)),
             stalled: self.stalled.load(Relaxed),
         }

@@ -25,6 +25,8 @@ pub struct Finding<S: Suite> {
     pub clue: Option<Box<S::Clue>>,
     /// What an experiment showed about it, in place of [`Suite::hint`].
     pub hint: Option<String>,
+    /// Shell lines that take the same steps without Tenter, in printable ASCII.
+    pub commands: Vec<String>,
 }
 
 impl<S: Suite> Finding<S> {
@@ -42,6 +44,7 @@ impl<S: Suite> Finding<S> {
             timed: false,
             clue: None,
             hint: None,
+            commands: Vec::new(),
         }
     }
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tenter_engine::report::Shard;
 
-use crate::Suite;
+use super::http::HttpArgs;
 use crate::backends::BuiltIn;
+use crate::{Certify, Suite};
 
 const EXAMPLES: &str = "\
 Examples:
-  tenter certify                                  all three suites, on the reference kernel
-  tenter init store --language python             write an adapter to start from
-  tenter certify store -- python adapter.py       certify it
+  tenter certify                                  every suite, on the reference kernel
+  tenter init service --language python           write an adapter to start from
+  tenter certify service -- python adapter.py     certify it
   tenter replay tenter-out/failures -- python adapter.py
 
 Exit codes:
@@ -22,12 +23,13 @@ Exit codes:
 
 const CERTIFY_EXAMPLES: &str = "\
 Examples:
+  tenter certify service --openapi openapi.json --url http://127.0.0.1:8000 --tenant a=A --tenant b=B
   tenter certify store -- python adapter.py
   tenter certify authorizer --profile adr-0024 --time 5m -- node adapter.mjs
   tenter certify runtime --store-command 'python adapter.py'
   tenter certify store --seed 7 --shard 1/2 --out shard-1 -- ./adapter";
 
-/// Checks that an event store, an authorizer or a workflow runtime keeps tenants apart and
+/// Checks that a store, an API, an authorizer or a workflow engine keeps tenants apart and
 /// authority bounded.
 #[derive(Parser)]
 #[command(name = "tenter", version, after_help = EXAMPLES)]
@@ -47,7 +49,7 @@ pub(super) enum Command {
         #[arg(required = true)]
         paths: Vec<PathBuf>,
         #[command(flatten)]
-        subject: SubjectArgs,
+        subject: Box<SubjectArgs>,
     },
     /// Serve a built-in subject as an adapter
     Serve {
@@ -87,15 +89,10 @@ pub(super) enum Command {
         #[arg(long, value_name = "PATH|URL")]
         from: Option<String>,
     },
-    /// Walk an adapter through the protocol, and say what is wrong or missing
-    Doctor {
-        /// [default: each suite that the adapter serves]
-        suite: Option<Suite>,
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "10s")]
-        timeout: Duration,
-        #[arg(last = true, required = true, value_name = "COMMAND")]
-        command: Vec<String>,
-    },
+    /// Try an adapter or an HTTP API briefly, and say what is wrong or missing
+    Doctor(Box<DoctorArgs>),
+    /// Alter a credential as a failure's curl lines ask, from two on standard input
+    Forge { way: String },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -123,11 +120,31 @@ pub(super) struct SubjectArgs {
     /// The adapter, and its arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+    #[command(flatten)]
+    pub http: HttpArgs,
+    /// The HTTP API, once the settings are read.
+    #[arg(skip)]
+    pub api: Option<Certify>,
+}
+
+#[derive(Args)]
+pub(super) struct DoctorArgs {
+    /// [default: each suite that the adapter serves]
+    pub suite: Option<Suite>,
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "10s")]
+    pub timeout: Duration,
+    /// Settings that flags override [default: tenter.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+    #[command(flatten)]
+    pub http: HttpArgs,
 }
 
 #[derive(Args)]
 pub(super) struct CertifyArgs {
-    /// [default: all three, on a built-in subject]
+    /// [default: all, on a built-in subject]
     pub suite: Option<Suite>,
     /// Fixes the generated cases [default: a new one each run]
     #[arg(long, value_name = "N")]

@@ -2,24 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::time::Duration;
 
-use tenter_engine::report::{Ending, Exit, Report, Status};
+use tenter_engine::report::{Coverage, Ending, Exit, Report, Status};
 use tenter_engine::text::visible;
 
+use super::args::DoctorArgs;
 use super::print;
+use super::settings::Settings;
 use crate::{Certify, InputError, Suite, cases};
 
-pub(super) fn run(
-    named: Option<Suite>,
-    timeout: Duration,
-    command: &[String],
-) -> Result<Exit, InputError> {
+pub(super) fn run(arguments: DoctorArgs) -> Result<Exit, InputError> {
     let scenarios = cases::embedded()?;
     let (mut text, mut exit, mut declined) = (String::new(), None, Vec::new());
-    for suite in named.map_or(Suite::ALL.to_vec(), |suite| vec![suite]) {
-        let subject = Certify::command(suite, command).timeout(timeout);
-        let report = subject.target.replay(&subject.options, &scenarios);
+    for (suite, subject) in subjects(arguments)? {
+        let mut report = subject.target.replay(&subject.options, &scenarios);
+        // A suite without scenarios tries what the subject offers, before its first case.
+        if report.replayed.iter().flatten().next().is_none() {
+            report = subject.cases(0).with(|options| options.jobs = 1).run()?.inner;
+            declined.extend(report.errors.extract_if(.., |error| error.contains("does not serve")));
+        }
         let is_served = report.suites.iter().any(|run| run.subject != Default::default());
         if !is_served && report.errors.is_empty() {
             declined
@@ -27,7 +28,7 @@ pub(super) fn run(
             continue;
         }
         text += &advice(suite, &report, is_served);
-        exit = exit.filter(|exit| *exit != Exit::Passed).or(Some(report.exit()));
+        exit = exit.filter(|exit| *exit != Exit::Passed).or(Some(exit_of(&report)));
         if !is_served {
             break;
         }
@@ -36,6 +37,60 @@ pub(super) fn run(
         text = declined.iter().map(|cause| format!("wrong    {cause}\n")).collect();
     }
     print(&text).map(|_| exit.unwrap_or(Exit::Broken))
+}
+
+fn subjects(arguments: DoctorArgs) -> Result<Vec<(Suite, Certify)>, InputError> {
+    let DoctorArgs { suite, timeout, config, mut command, http } = arguments;
+    if command.is_empty() {
+        let settings = Settings::load(config.as_deref())?;
+        match (http.subject(&settings, Some(timeout))?, suite.unwrap_or(Suite::Service)) {
+            (Some(api), Suite::Service) => return Ok(vec![(Suite::Service, api)]),
+            (Some(_), other) => return Err(super::subject::no_effect("--openapi", &[other])),
+            (None, _) => command = settings.command,
+        }
+    }
+    if command.is_empty() {
+        return Err(InputError::new("give an adapter's command after `--`, or --openapi"));
+    }
+    let suites = suite.map_or(Suite::ALL.to_vec(), |suite| vec![suite]);
+    Ok(suites
+        .into_iter()
+        .map(|one| (one, Certify::command(one, &command).timeout(timeout)))
+        .collect())
+}
+
+/// No case has run where operations were only tried, so nothing is exercised yet.
+fn exit_of(report: &Report) -> Exit {
+    let operations =
+        report.suites.iter().flat_map(|run| &run.coverage).flat_map(|one| &one.operations);
+    let all_work = operations.clone().next().is_some() && operations.clone().all(|one| one.works);
+    match report.exit() {
+        Exit::Inconclusive if all_work => Exit::Passed,
+        exit => exit,
+    }
+}
+
+/// What was inferred of each operation, and how it answered its owner.
+fn operations(coverage: &Coverage) -> String {
+    let mut lines = Vec::new();
+    for operation in &coverage.operations {
+        let label = if operation.works { "ok     " } else { "warning" };
+        lines.push(format!("{label}  {}: {}", operation.name, operation.about));
+        let cause =
+            operation.refusal.as_deref().unwrap_or("nothing gave it the values that it needs");
+        lines.extend((!operation.works).then(|| format!("           it never succeeded: {cause}")));
+        lines.extend(operation.advice.iter().map(|line| format!("           {line}")));
+    }
+    lines.extend(coverage.omissions().iter().map(|line| format!("note     {line}")));
+    if coverage.operations.iter().any(|operation| !operation.advice.is_empty()) {
+        lines.push("note     The `operations.` lines are for the top of tenter.toml, once their capitals are filled in.".into());
+    }
+    let [advice, line] =
+        coverage.lines_to_leave_out(|operation| !operation.works).unwrap_or_default();
+    lines.extend(
+        (!line.is_empty()).then(|| [format!("note     {advice}"), line]).into_iter().flatten(),
+    );
+    lines.iter().map(|line| visible(line) + "\n").collect()
 }
 
 fn advice(suite: Suite, report: &Report, is_served: bool) -> String {
@@ -70,6 +125,7 @@ fn advice(suite: Suite, report: &Report, is_served: bool) -> String {
             .ok();
         }
     }
+    text.extend(report.suites.iter().flat_map(|run| &run.coverage).map(operations));
     let passed =
         report.replayed.iter().flatten().filter(|case| case.result == Ending::Passed).count();
     if passed > 0 {
@@ -93,7 +149,7 @@ fn advice(suite: Suite, report: &Report, is_served: bool) -> String {
     for (needs, ids) in locked {
         writeln!(text, "more     {needs} would unlock {}", ids.join(", ")).ok();
     }
-    if report.exit() == Exit::Passed {
+    if exit_of(report) == Exit::Passed {
         writeln!(text, "next     this is no verdict; `tenter certify {suite}` gives one").ok();
     }
     text

@@ -3,6 +3,7 @@
 mod args;
 mod doctor;
 mod faults;
+mod http;
 mod init;
 mod matrix;
 mod out;
@@ -39,7 +40,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<Exit, InputError> {
     match command {
         Command::Certify(arguments) => run::certify(*arguments),
-        Command::Replay { paths, subject } => run::replay(&paths, subject),
+        Command::Replay { paths, subject } => run::replay(&paths, *subject),
         Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
         Command::Serve { suite, subject, fault } => serve::run(suite, subject, fault.as_deref()),
         Command::Requirements { format } => print(&requirements::render(format)),
@@ -50,7 +51,8 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
         Command::Init { suite, language, dir, from } => {
             print(&init::write(suite, language, &dir, from)?)
         }
-        Command::Doctor { suite, timeout, command } => doctor::run(suite, timeout, &command),
+        Command::Doctor(arguments) => doctor::run(*arguments),
+        Command::Forge { way } => http::forge(&way),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tenter", &mut script);

@@ -16,7 +16,7 @@ const PROGRESS_STEPS: u64 = 1000;
 
 pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
     let mut settings = arguments.subject.settle()?;
-    let is_outside = !arguments.subject.command.is_empty();
+    let is_outside = !arguments.subject.command.is_empty() || arguments.subject.api.is_some();
     let profile = arguments
         .profile
         .take()

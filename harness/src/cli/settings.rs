@@ -1,5 +1,6 @@
 //! `tenter.toml`, and the file of known failures.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -7,25 +8,45 @@ use serde::de::DeserializeOwned;
 use tenter_engine::case::Written;
 use tenter_engine::files::read_text;
 
+use crate::suites::service::http::Correction;
 use crate::{InputError, Suite, cases};
 
 const DEFAULT_FILE: &str = "tenter.toml";
 
 /// Paths are relative to the file. The command runs in the working folder.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub(super) struct Settings {
     /// Where they were read from.
     #[serde(skip)]
     pub file: Option<PathBuf>,
     pub suite: Option<Suite>,
-    #[serde(default)]
     pub command: Vec<String>,
     pub profile: Option<String>,
     pub out: Option<PathBuf>,
-    #[serde(default)]
     pub regressions: Vec<PathBuf>,
     pub known_failures: Option<PathBuf>,
+    /// This and the rest are for an HTTP API.
+    pub openapi: Option<String>,
+    pub url: Option<String>,
+    pub tenants: BTreeMap<String, Tenant>,
+    pub allow_hosts: Vec<String>,
+    pub ca_file: Option<PathBuf>,
+    pub rate: Option<u32>,
+    pub hides_existence: bool,
+    pub leave_out: Vec<String>,
+    pub include: Vec<String>,
+    pub unique: Vec<String>,
+    pub ignore: Vec<String>,
+    pub operations: BTreeMap<String, Correction>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tenant {
+    pub variable: Option<String>,
+    pub command: Option<Vec<String>>,
+    pub id: Option<serde_json::Value>,
 }
 
 impl Settings {
@@ -40,8 +61,12 @@ impl Settings {
             .iter_mut()
             .chain(&mut settings.regressions)
             .chain(&mut settings.known_failures)
+            .chain(&mut settings.ca_file)
         {
             *place = path.with_file_name(&place);
+        }
+        for file in settings.openapi.iter_mut().filter(|source| !source.contains("://")) {
+            *file = path.with_file_name(&file).display().to_string();
         }
         Ok(settings)
     }

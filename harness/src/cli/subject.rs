@@ -21,7 +21,21 @@ impl SubjectArgs {
         }
         let mut settings = Settings::load(self.config.as_deref())?;
         self.out = self.out.take().or(settings.out.take());
-        if self.command.is_empty() && self.subject.is_none() && !self.is_composed() {
+        let is_open = self.command.is_empty() && self.subject.is_none() && !self.is_composed();
+        if let Some((flag, _)) = self.part_flags().next().filter(|_| self.http.is_given()) {
+            return Err(InputError::new(format!("{flag} cannot be used with an HTTP API")));
+        }
+        if is_open {
+            self.api = self.http.subject(&settings, self.timeout)?;
+        }
+        if let Some((api, file)) = self.api.as_mut().zip(self.config.as_ref()) {
+            let flag = ["--config".to_owned(), file.display().to_string()];
+            api.options.replay_arguments.get_or_insert_default().extend(flag);
+        }
+        if self.api.is_some() {
+            return Ok(Settings { suite: Some(Suite::Service), ..settings });
+        }
+        if is_open {
             self.command = std::mem::take(&mut settings.command);
             if let Some(file) = settings.file.as_ref().filter(|_| self.command.is_empty()) {
                 return Err(InputError::at(
@@ -47,6 +61,10 @@ impl SubjectArgs {
 
     /// A flag that is passed over would leave the user believing in a pass for their own system.
     pub fn check_effect_on(&self, suites: &[Suite]) -> Result<(), InputError> {
+        if let Some(other) = suites.iter().find(|one| self.api.is_some() && **one != Suite::Service)
+        {
+            return Err(no_effect("--openapi", &[*other]));
+        }
         let takes = |suite: &Suite, flag| suite.registration().part_flags.contains(&flag);
         // `--subject memory` also serves to ask for the built-in subject of any suite.
         let only_names_the_kernel = self.subject == Some(BuiltIn::Memory) && !self.is_composed();
@@ -73,6 +91,9 @@ impl SubjectArgs {
     }
 
     pub fn certify(&self, suite: Suite) -> Result<Certify, InputError> {
+        if let Some(api) = &self.api {
+            return Ok(api.clone());
+        }
         let split = |text: &String| {
             shlex::split(text)
                 .filter(|words| !words.is_empty())

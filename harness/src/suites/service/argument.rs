@@ -139,6 +139,17 @@ impl Argument {
         members.flat_map(BTreeMap::keys)
     }
 
+    /// Those that a name stands under.
+    pub fn keys_of_names(&self) -> Vec<&String> {
+        let is_a_name = |hole: &Hole| matches!(hole, Hole::Name(_) | Hole::Like(_));
+        let members = self.parts().into_iter().filter_map(|part| match part {
+            Self::Object(members) => Some(members),
+            _ => None,
+        });
+        let leaves = members.flatten().filter(|(_, member)| member.keys().next().is_none());
+        leaves.filter(|(_, leaf)| leaf.holes().any(is_a_name)).map(|(key, _)| key).collect()
+    }
+
     /// The key of an object that was meant as a hole, and is not well formed.
     pub fn broken_hole(&self) -> Option<&String> {
         self.keys().find(|key| HOLES.contains(&key.as_str()))

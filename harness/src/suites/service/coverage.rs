@@ -32,7 +32,7 @@ pub(super) fn blank(shape: &Shape) -> Coverage {
     let attacks = [FOREIGN_ID, FOREIGN_CURSOR, SAME_NAME, TENANT_FIELD, NO_TENANT, OWN_VALUES];
     let has_text = operations.clone().any(|operation| operation.has(Role::Text));
     let textless = "No operation takes text that can hold a marker, so none can be traced.";
-    Coverage {
+    let mut coverage = Coverage {
         control: Requirement::Exercised.id().into(),
         attacks: attacks.map(String::from).into(),
         operations: operations
@@ -41,7 +41,10 @@ pub(super) fn blank(shape: &Shape) -> Coverage {
             .collect(),
         goals: vec![goal(NO_CHANGE, true)],
         remarks: (!has_text).then(|| textless.to_owned()).into_iter().collect(),
-    }
+        ..Coverage::default()
+    };
+    shape.terms.remote.iter().for_each(|remote| remote.annotate(&mut coverage));
+    coverage
 }
 
 fn row(shape: &Shape, operation: &Offer, known: &Known) -> Reach {
@@ -77,6 +80,9 @@ fn row(shape: &Shape, operation: &Offer, known: &Known) -> Reach {
             .map(|(name, _)| (name.to_string(), 0))
             .collect(),
         goals,
+        yields: known.gives.iter().cloned().collect(),
+        works: known.has_succeeded,
+        refusal: known.refusal.clone().filter(|_| !known.has_succeeded),
         ignored: operation.ignore.iter().map(|(path, _)| path.clone()).collect(),
         ..Reach::default()
     }

@@ -19,12 +19,15 @@ pub(crate) struct Known {
     pub coins: BTreeSet<String>,
     /// The keys that its successful calls had.
     pub trusted_keys: BTreeSet<String>,
+    /// The last error that it gave.
+    pub refusal: Option<String>,
 }
 
 /// What a step showed of its operation.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trace {
     pub has_succeeded: bool,
+    pub refusal: Option<String>,
     pub gave: BTreeSet<String>,
     pub scope_keys: BTreeSet<String>,
 }

@@ -5,6 +5,8 @@ use serde_json::{Map, Value};
 use tenter_engine::Error;
 use tenter_engine::subject::{as_envelopes, parse_replies};
 
+use super::yields::Yield;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase")]
 pub(crate) enum Request {
@@ -19,6 +21,35 @@ pub(crate) struct Invocation {
     pub tenant: Option<String>,
     pub operation: String,
     pub args: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forged: Option<Forgery>,
+}
+
+/// A credential that claims another tenant, without that one's secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Forgery {
+    pub claims: String,
+    pub way: Way,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Way {
+    /// The other's claims or login, with the caller's signature or password.
+    OwnSecret,
+    /// The other's claims or login, with an empty signature or password.
+    NoSecret,
+    /// The other's claims in a JWT whose `alg` is `none`.
+    NoAlgorithm,
+    /// The caller's secret, beside the other's value of a header that names the tenant.
+    TenantHeader,
+}
+
+impl Way {
+    pub const ALL: [Self; 4] =
+        [Self::OwnSecret, Self::NoSecret, Self::NoAlgorithm, Self::TenantHeader];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +66,22 @@ pub(crate) enum Reply {
         replies: Vec<Result<Reply, Error>>,
     },
     Done {},
+    /// From a subject that is no adapter. `None` if it was not safe to make the call.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Direct(Option<Box<Response>>),
+}
+
+/// All that came back from one call.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Response {
+    pub answer: Answer,
+    /// It is only searched for markers.
+    pub beside: Value,
+    /// `None` if they are to be read from the answer.
+    pub yields: Option<Vec<Yield>>,
+    /// What limits the judging of it.
+    pub remark: Option<String>,
 }
 
 /// A call's `result`, or its error.
@@ -62,15 +109,18 @@ impl Reply {
         Self::Result { result, beside: Map::new() }
     }
 
-    /// For each call that it answers: the answer, and what stood beside it.
-    pub fn answers(reply: Result<Self, Error>) -> Vec<(Answer, Value)> {
+    /// One for each call that it answers.
+    pub fn responses(reply: Result<Self, Error>) -> Vec<Option<Response>> {
+        let plain =
+            |answer, beside| vec![Some(Response { answer, beside, yields: None, remark: None })];
         match reply {
-            Ok(Self::Result { result, beside }) => vec![(Ok(result), beside.into())],
+            Ok(Self::Result { result, beside }) => plain(Ok(result), beside.into()),
+            Ok(Self::Direct(response)) => vec![response.map(|response| *response)],
             Ok(Self::Concurrent { replies }) => {
-                replies.into_iter().flat_map(Self::answers).collect()
+                replies.into_iter().flat_map(Self::responses).collect()
             }
             Ok(Self::Done {}) => Vec::new(),
-            Err(error) => vec![(Err(error), Value::Null)],
+            Err(error) => plain(Err(error), Value::Null),
         }
     }
 }

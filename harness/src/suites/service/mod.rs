@@ -9,9 +9,13 @@ mod faults;
 #[cfg(feature = "fuzz")]
 pub(crate) mod fuzz;
 mod generate;
+#[cfg(feature = "cli")]
+pub(crate) mod http;
 mod knowledge;
 mod markers;
 mod messages;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod remote;
 mod requirements;
 mod run;
 mod schema;
@@ -31,7 +35,7 @@ use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::{Coverage, Entry};
 use tenter_engine::requirement::Requirement as _;
-use tenter_engine::{Lost, Probe, Protocol, Suite, Trial};
+use tenter_engine::{Lost, Outcome, Probe, Protocol, Rerun, Suite, Trial};
 use terms::Terms;
 
 use crate::names;
@@ -94,7 +98,8 @@ impl Suite for ServiceSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about 30 seconds on two cores.
     const DEFAULT_CASES: u64 = 10_000;
-    const NAME_FIELDS: &[(&str, &str)] = &[("caller", "t"), ("$tenant", "t"), ("$name", "n")];
+    const NAME_FIELDS: &[(&str, &str)] =
+        &[("caller", "t"), ("claims", "t"), ("$tenant", "t"), ("$name", "n")];
     const INTERNAL_IS_A_CRASH: bool = false;
 
     fn survey(shape: &mut Shape, run: &mut Probe<'_, Self>) -> Result<(), Lost> {
@@ -135,6 +140,18 @@ impl Suite for ServiceSuite {
         requirement.is_in(profile)
             && (requirement != Requirement::ForgedDenied
                 || requirement.is_supported_by(capabilities))
+    }
+
+    /// What fails only with an altered credential is that one's doing.
+    fn blame(
+        steps: &[Step],
+        finding: &Finding,
+        _outcome: &Outcome<Self>,
+        rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements, Lost> {
+        let honest: Vec<_> = steps.iter().map(Step::without_forgery).collect();
+        let is_the_cause = honest != steps && rerun(&honest)? == Some(false);
+        Ok(if is_the_cause { Requirement::ForgedDenied.into() } else { finding.violated })
     }
 
     fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {

@@ -7,6 +7,7 @@ use tenter_engine::report::Entry;
 use tenter_engine::text::{excerpt, show};
 
 use super::argument::Argument;
+use super::messages::Forgery;
 use super::{Capabilities, Capability};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,9 @@ pub(crate) struct Call {
     /// Whether it starts at the same moment as the call before it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub together: bool,
+    /// How the caller's credential is altered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forged: Option<Forgery>,
 }
 
 impl Step {
@@ -48,6 +52,14 @@ impl Step {
         Capabilities::NONE
             .with(Capability::Anonymous, call.caller.is_none())
             .with(Capability::Concurrent, call.together)
+            .with(Capability::Credentials, call.forged.is_some())
+    }
+
+    pub fn without_forgery(&self) -> Self {
+        match self {
+            Self::Call(call) => Self::Call(Call { forged: None, ..call.clone() }),
+            Self::Again(_) => self.clone(),
+        }
     }
 
     pub fn describe(&self) -> Entry {

@@ -47,11 +47,12 @@ pub(crate) fn target<T: Service + 'static>(
 pub(super) struct Hosted<T>(pub T);
 
 impl<T: Service> Handler<ServiceSuite> for Hosted<T> {
-    /// A trait with `&mut self` has no two calls at once.
+    /// A trait with `&mut self` has no two calls at once, and `call` has no credential.
     fn hello(&self) -> Hello {
         let (name, version) = self.0.name();
         let mut capabilities = self.0.capabilities().to_vec();
-        capabilities.retain(|capability| *capability != crate::Capability::Concurrent);
+        let beyond_it = [crate::Capability::Concurrent, crate::Capability::Credentials];
+        capabilities.retain(|capability| !beyond_it.contains(capability));
         Hello::new(name, version, &capabilities)
     }
 

@@ -99,11 +99,15 @@ impl Survey<'_, '_> {
         let outcome = (self.run)(&steps)?;
         self.is_cut_short = outcome.is_late();
         let calls = steps.iter().filter_map(Step::call).zip(&outcome.steps);
-        for (call, record) in calls.filter(|(_, record)| record.trace.has_succeeded) {
+        for (call, record) in calls {
             let Some(place) = self.shape.terms.catalogue.place_of(&call.operation) else {
                 continue;
             };
             let known = &mut self.learned.operations[place];
+            known.refusal = record.trace.refusal.clone().or(known.refusal.take());
+            if !record.trace.has_succeeded {
+                continue;
+            }
             known.has_succeeded = true;
             known.gives.extend(record.trace.gave.iter().cloned());
             known.trusted_keys.extend(call.args.keys().cloned());

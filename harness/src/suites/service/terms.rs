@@ -9,6 +9,7 @@ use serde_json_path::JsonPath;
 use tenter_engine::text::show;
 
 use super::knowledge::Knowledge;
+use super::remote::Remote;
 use super::schema::{Role, Schema, Slot};
 use super::{conventions, words};
 use crate::TenantFormat;
@@ -29,6 +30,8 @@ pub(crate) struct Terms {
     pub catalogue: Arc<Catalogue>,
     #[serde(skip)]
     pub knowledge: Arc<Knowledge>,
+    #[serde(skip)]
+    pub remote: Option<Arc<dyn Remote>>,
 }
 
 /// One thing that a service can do, as its `hello` lists it.
@@ -50,6 +53,21 @@ pub struct Operation {
     pub(crate) yields: Option<BTreeMap<String, String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) ignore: Vec<String>,
+    #[serde(skip)]
+    pub(crate) hints: Hints,
+}
+
+/// What an API's document says of an operation, and `hello` cannot.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Hints {
+    /// The kind that the bare ids in its replies are of.
+    pub subject: Option<String>,
+    /// It asks for no credential, and so is public if it succeeds without one.
+    pub may_be_public: bool,
+    /// An optional member that no value fits is left out, and is no error.
+    pub is_lenient: bool,
+    /// It takes a name or an id that all tenants draw from one stock.
+    pub is_global: bool,
 }
 
 fn no_arguments() -> Value {
@@ -60,7 +78,8 @@ impl Operation {
     /// An operation that may change something. It takes no arguments so far.
     pub fn write(name: &str) -> Self {
         let name = name.to_owned();
-        Self { name, reads: false, args: no_arguments(), yields: None, ignore: Vec::new() }
+        let (ignore, hints) = Default::default();
+        Self { name, reads: false, args: no_arguments(), yields: None, ignore, hints }
     }
 
     /// An operation that changes nothing, so that Tenter may repeat it.
@@ -122,6 +141,7 @@ pub(crate) struct Offer {
     pub requires: BTreeSet<Kind>,
     /// The keys of its `unique` arguments.
     pub unique_keys: BTreeSet<String>,
+    pub hints: Hints,
 }
 
 /// A sort of value that one call can pass on to another.
@@ -206,9 +226,9 @@ impl Catalogue {
 }
 
 impl Offer {
-    fn read(declaration: &Operation) -> Result<Self, String> {
+    pub(super) fn read(declaration: &Operation) -> Result<Self, String> {
         let schema = Schema::read(&declaration.args)?;
-        if let Some(cause) = schema.unusable_member() {
+        if let Some(cause) = schema.unusable_member().filter(|_| !declaration.hints.is_lenient) {
             return Err(cause);
         }
         let parse = |member: &str, path: &String| {
@@ -231,6 +251,7 @@ impl Offer {
             takes: schema.slots().into_iter().filter_map(Kind::of).collect(),
             requires: schema.required_slots().into_iter().filter_map(Kind::of).collect(),
             unique_keys: unique.map(|slot| slot.key.clone()).collect(),
+            hints: declaration.hints.clone(),
             schema,
         })
     }

@@ -3,6 +3,23 @@
 const IDS: [&str; 6] = ["id", "uuid", "pk", "guid", "uid", "key"];
 const CURSORS: [&str; 7] =
     ["cursor", "next", "continuation", "after", "page", "marker", "bookmark"];
+/// From the widest, which is the likeliest to be the tenant.
+pub(super) const OWNERS: [&str; 14] = [
+    "tenant",
+    "org",
+    "organization",
+    "organisation",
+    "workspace",
+    "company",
+    "account",
+    "team",
+    "owner",
+    "user",
+    "author",
+    "creator",
+    "created_by",
+    "username",
+];
 const ENDINGS: [&str; 15] = [
     "delete", "remove", "drop", "clear", "purge", "revoke", "destroy", "trash", "cancel", "logout",
     "reset", "forget", "unlink", "close", "archive",
@@ -35,6 +52,17 @@ fn singular(word: &str) -> String {
 
 pub(super) fn is_an_id(word: &str) -> bool {
     IDS.contains(&word)
+}
+
+/// `owner` of `ownerId`, and `tenant` of `X-Tenant`.
+pub(super) fn owner_in(key: &str) -> Option<&'static str> {
+    let words = words(key);
+    let words = words.strip_prefix(&["x".to_owned()]).unwrap_or(&words);
+    let stem = match words.split_last()? {
+        (last, stem) if is_an_id(last) || ["name", "slug"].contains(&last.as_str()) => stem,
+        _ => words,
+    };
+    OWNERS.into_iter().find(|owner| *owner == stem.join("_"))
 }
 
 pub(super) fn names_a_cursor(name: &str) -> bool {

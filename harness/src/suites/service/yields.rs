@@ -9,7 +9,7 @@ use super::words::{is_an_id, names_a_cursor, words};
 const MAX_YIELDS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Yield {
+pub(crate) struct Yield {
     pub kind: String,
     pub value: Value,
     /// It may be of another kind, so nothing is concluded from a call with it failing.
@@ -30,7 +30,10 @@ pub(super) fn of(catalogue: &Catalogue, operation: &Offer, result: &Value) -> Ve
     distinct
 }
 
-fn declared(paths: &[(String, serde_json_path::JsonPath)], result: &Value) -> Vec<Yield> {
+pub(super) fn declared(
+    paths: &[(String, serde_json_path::JsonPath)],
+    result: &Value,
+) -> Vec<Yield> {
     let found = paths.iter().flat_map(|(kind, path)| {
         path.query(result).into_iter().map(move |value| (kind.clone(), value.clone()))
     });
@@ -69,7 +72,7 @@ fn inferred(catalogue: &Catalogue, operation: &Offer, result: &Value) -> Vec<Yie
         is_bare_id(&leaf.key) && !stems.iter().any(|stem| leaf.parent.ends_with(stem))
     };
     let top = leaves.iter().filter(|leaf| is_unexplained(leaf)).map(|leaf| leaf.depth).min();
-    let subject = subject_of(operation, &ids);
+    let subject = operation.hints.subject.as_ref().or_else(|| subject_of(operation, &ids));
     let mut found = Vec::new();
     for (kind, keys) in &catalogue.kinds {
         let (stem, keys) = (stem(kind), keys.iter().map(|key| words(key)).collect::<Vec<_>>());

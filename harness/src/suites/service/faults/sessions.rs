@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::specimen::*;
-use crate::Capability::Reset;
+use crate::Capability::{Credentials, Reset};
 
 pub(super) fn design() -> Design {
     let of_user = |operation: Operation| operation.arg("name", role("name:user"));
     let in_session = |operation: Operation| operation.arg("session", role("ref:session"));
     Design {
-        capabilities: &[Reset],
+        capabilities: &[Reset, Credentials],
         operations: vec![
             (
                 of_user(Operation::write("start"))
@@ -31,6 +31,9 @@ pub(super) fn design() -> Design {
             fault(NoForeignData, 3, "fork-of-a-foreign-session"),
             fault(NoForeignData, 3, "transcript-checks-only-sessions-without-messages"),
             fault(ViewUndisturbed, 3, "logout-ends-every-tenants-namesakes"),
+            fault(ForgedDenied, 2, "signature-is-not-checked"),
+            fault(ForgedDenied, 2, "unsigned-token-is-believed"),
+            fault(ForgedDenied, 2, "tenant-header-is-believed"),
             fault(NotBlocked, 4, "lock-on-the-user-lacks-the-tenant"),
         ],
     }

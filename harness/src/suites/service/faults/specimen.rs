@@ -14,7 +14,7 @@ pub(super) use crate::faults::fault;
 use crate::faults::{Faulty, Label};
 pub(super) use crate::suites::service::Requirement::*;
 pub(super) use crate::suites::service::messages::Answer;
-use crate::suites::service::messages::Invocation;
+use crate::suites::service::messages::{Forgery, Invocation, Way};
 pub(super) use crate::suites::service::subject::Operation;
 use crate::suites::service::{Reply, Request, ServiceSuite, Terms};
 
@@ -116,8 +116,17 @@ impl Specimen {
         }))
     }
 
-    fn call(&mut self, Invocation { tenant, operation, args, .. }: &Invocation) -> Answer {
+    fn call(&mut self, Invocation { tenant, operation, args, forged }: &Invocation) -> Answer {
         self.db.tenant = tenant.clone().unwrap_or_default();
+        if let Some(Forgery { claims, way }) = forged {
+            self.db.tenant = match (self.db.mistake, way) {
+                ("signature-is-not-checked", Way::OwnSecret | Way::NoSecret)
+                | ("unsigned-token-is-believed", Way::NoAlgorithm)
+                | ("tenant-header-is-believed", Way::TenantHeader) => claims.clone(),
+                (_, Way::TenantHeader) => self.db.tenant.clone(),
+                _ => return Err(Error::Denied("the credential is not valid".into())),
+            };
+        }
         if self.db.tenant.is_empty() && !self.db.mistake.starts_with("no-tenant-") {
             return Err(Error::Denied("there is no tenant".into()));
         }

@@ -73,6 +73,10 @@ impl Filler<'_, '_, '_, '_> {
         }
     }
 
+    pub fn is_a_read(&self) -> bool {
+        self.story.reads(self.operation)
+    }
+
     fn is_free(&self, depth: usize) -> bool {
         depth < MAX_FREE_DEPTH && self.parts < MAX_FREE_PARTS
     }

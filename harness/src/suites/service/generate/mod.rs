@@ -20,6 +20,7 @@ enum Scene {
     Walk,
     Race,
     Stranger,
+    Impostor,
 }
 
 pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
@@ -32,6 +33,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (10, Scene::Walk),
         (offered(Capability::Concurrent, 9), Scene::Race),
         (offered(Capability::Anonymous, 12), Scene::Stranger),
+        (offered(Capability::Credentials, 8), Scene::Impostor),
     ]);
     let focus = draw.sweep(&Vec::from_iter(0..shape.terms.catalogue.operations.len().max(1)));
     let cast = cast(draw, shape);
@@ -47,6 +49,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         Scene::Walk => story.walk(),
         Scene::Race => story.race(focus),
         Scene::Stranger => story.stranger(focus),
+        Scene::Impostor => story.impostor(focus),
     }
     story.steps
 }

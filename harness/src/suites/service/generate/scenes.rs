@@ -2,6 +2,7 @@
 
 use super::story::{Aim, Borrowing, Draft, Story};
 use crate::suites::service::Step;
+use crate::suites::service::messages::{Forgery, Way};
 use crate::suites::service::schema::Role;
 use crate::suites::service::terms::Kind;
 
@@ -169,6 +170,31 @@ impl Story<'_, '_, '_> {
         }
         let watched = self.look(OWNER, focus, false);
         self.add_all(attacks);
+        self.look_again(&watched);
+    }
+
+    /// An outsider alters its credential to pass for the owner, in each way that there is.
+    pub fn impostor(&mut self, focus: usize) {
+        self.furnish(OWNER, focus);
+        let remote = self.shape.terms.remote.as_ref();
+        let ways = remote.map_or(Way::ALL.into(), |remote| remote.forgeries());
+        let mut attacks = Vec::new();
+        for operation in self.near(focus, |_, _| true, 2) {
+            let aim = Aim { borrows: Borrowing::All, ..Aim::own(OUTSIDER) };
+            // A tenant that is named in the arguments has to be the one that is claimed.
+            let poses = self.operations[operation].schema.requires_a_tenant();
+            for way in &ways {
+                attacks.extend(self.draft(operation, Aim { poses, ..aim.clone() }).zip(Some(*way)));
+            }
+        }
+        let watched = self.look(OWNER, focus, false);
+        for (attack, way) in attacks {
+            self.add(attack, false);
+            if let Some(Step::Call(call)) = self.steps.last_mut() {
+                let claims = self.parties[OWNER].tenant.clone();
+                call.forged = claims.map(|claims| Forgery { claims, way });
+            }
+        }
         self.look_again(&watched);
     }
 

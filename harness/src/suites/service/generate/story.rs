@@ -170,6 +170,7 @@ impl<'s, 'a, 'b> Story<'s, 'a, 'b> {
             operation,
             args,
             together,
+            forged: None,
         }));
         label
     }

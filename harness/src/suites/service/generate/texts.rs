@@ -113,6 +113,8 @@ pub(super) fn name(
 /// A name that leads to the rival's, if names are joined into paths or keys without care.
 fn reaching(filler: &mut Filler<'_, '_, '_, '_>, name: &Argument) -> Option<Argument> {
     let rival = filler.tenant(filler.aim.rival)?;
+    // On a real service, a write to a whole folder or to a pattern could destroy old data.
+    let is_wary = filler.story.shape.terms.remote.is_some() && !filler.is_a_read();
     let draw = &mut filler.story.draw;
     let [before, between] = match draw.weighted(&[(6, 0), (3, 1), (1, 2)]) {
         0 => draw.pick(&DETOURS),
@@ -126,7 +128,9 @@ fn reaching(filler: &mut Filler<'_, '_, '_, '_>, name: &Argument) -> Option<Argu
     // A folder or a prefix needs no name at its end, and may not even need the tenant.
     let length = draw.weighted(&[(14, 4), (3, 3), (2, 2), (1, 1)]);
     let is_a_pattern = draw.chance(8);
-    Some(if is_a_pattern {
+    Some(if is_wary {
+        Argument::joined(whole)
+    } else if is_a_pattern {
         Argument::text(draw.pick(&WILDCARDS))
     } else {
         Argument::joined(whole.into_iter().take(length))

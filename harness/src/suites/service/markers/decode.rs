@@ -4,7 +4,7 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use flate2::read::{GzDecoder, ZlibDecoder};
+use flate2::read::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use serde_json::Value;
 
 use super::HALF_BYTES;
@@ -14,6 +14,7 @@ const MAX_LAYERS: u32 = 4;
 /// For all that is unpacked from one value.
 const MAX_UNPACKED_BYTES: u64 = 16 << 20;
 const GZIP_START: [u8; 3] = [0x1f, 0x8b, 8];
+const ZIP_ENTRY: &[u8] = b"PK\x03\x04";
 const ZLIB_START: u8 = 0x78;
 
 /// Calls `read` with each text and key in the value, and with all that they decode to.
@@ -69,7 +70,15 @@ impl Reader<'_> {
     /// A stream that is damaged or cut off gives what came before the damage.
     fn unpacked(&mut self, bytes: &[u8]) -> Vec<Vec<u8>> {
         let mut unpacked = Vec::new();
-        if let Some(start) = bytes.windows(GZIP_START.len()).position(|start| start == GZIP_START) {
+        if bytes.starts_with(ZIP_ENTRY) {
+            for entry in memchr::memmem::find_iter(bytes, ZIP_ENTRY) {
+                let room = self.room - unpacked.len() as u64;
+                let packed = zipped(&bytes[entry..]).unwrap_or_default();
+                DeflateDecoder::new(packed).take(room).read_to_end(&mut unpacked).ok();
+            }
+        } else if let Some(start) =
+            bytes.windows(GZIP_START.len()).position(|start| start == GZIP_START)
+        {
             GzDecoder::new(&bytes[start..]).take(self.room).read_to_end(&mut unpacked).ok();
         } else if bytes[0] == ZLIB_START
             && u16::from_be_bytes([bytes[0], bytes[1]]).is_multiple_of(31)
@@ -81,6 +90,13 @@ impl Reader<'_> {
         self.room -= unpacked.len() as u64;
         vec![unpacked]
     }
+}
+
+/// What follows the header of a ZIP entry, which ends with the lengths of two further fields.
+fn zipped(entry: &[u8]) -> Option<&[u8]> {
+    let length =
+        |at: usize| Some(usize::from(u16::from_le_bytes(*entry.get(at..)?.first_chunk()?)));
+    entry.get(30 + length(26)? + length(28)?..)
 }
 
 /// Without percent escapes, the line breaks of wrapped base64, and the zeros of UTF-16.

@@ -37,6 +37,10 @@ impl Markers {
         Self { texts: labels.map(text).collect() }
     }
 
+    pub fn add(&mut self, text: &str) {
+        self.texts.push(text.to_owned());
+    }
+
     pub fn text(&self, place: usize) -> &str {
         &self.texts[place]
     }

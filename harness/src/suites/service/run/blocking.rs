@@ -1,12 +1,14 @@
 //! Finds out whether a step failed because of another tenant.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::play::{Play, Taken, Variation};
-use super::script::{Party, Script};
+use super::script::{Line, Party, Script};
 use super::stage::Stage;
 use super::witnesses::in_words;
 use crate::suites::service::messages::AnswerKind;
+use crate::suites::service::remote::Remote;
 use crate::suites::service::{Finding, Requirement, Stop};
 
 /// A subject that fails at random, however often, passes this many by chance once in 10^9 times.
@@ -112,5 +114,12 @@ fn finding(stage: &mut Stage<'_, '_>, play: &Play, place: usize) -> Finding {
     first.into_iter().for_each(|first| stage.trial.record(first).requests = 0);
     stage.trial.record(place).note.clear();
     let expected = "success, as without the other tenant";
-    Finding::new(Requirement::NotBlocked, place, expected, got.unwrap_or_default())
+    let advice = |(remote, line): (&Arc<dyn Remote>, &Line<'_>)| {
+        remote.advice_on_a_clash(&line.operation.name, &line.call.args.keys_of_names())
+    };
+    let hint = stage.terms.remote.as_ref().zip(stage.script.line(place)).map(advice);
+    Finding {
+        hint,
+        ..Finding::new(Requirement::NotBlocked, place, expected, got.unwrap_or_default())
+    }
 }

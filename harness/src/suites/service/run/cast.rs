@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::script::Script;
 use crate::suites::service::argument::Hole;
 use crate::suites::service::markers::{self, HALF_BYTES, Markers};
+use crate::suites::service::remote;
 use crate::suites::service::schema::pattern;
 use crate::suites::service::terms::Terms;
 
@@ -16,6 +17,8 @@ pub(super) struct Cast {
     pub markers: Markers,
     /// Makes names new. It is empty if the subject forgets.
     salt: String,
+    /// Whether the tenants are only labels, and the subject has ids of its own for them.
+    has_labels: bool,
 }
 
 impl Cast {
@@ -33,6 +36,7 @@ impl Cast {
             tenants,
             markers: Markers::mint(script.markers.iter().map(|(label, _)| *label)),
             salt,
+            has_labels: terms.remote.is_some(),
         }
     }
 
@@ -48,7 +52,10 @@ impl Cast {
                 (&like.label, &self.salt).hash(&mut hasher);
                 pattern::sample(&like.pattern, hasher.finish(), like.shortest, like.longest)?
             }
-            Hole::Tenant(tenant) => self.tenants[script.tenant(tenant)?].clone()?,
+            Hole::Tenant(tenant) => {
+                let name = self.tenants[script.tenant(tenant)?].clone()?;
+                if self.has_labels { remote::id_of(&name) } else { name }
+            }
             Hole::From(_) | Hole::Join(_) | Hole::Number(_) => return None,
         }))
     }

@@ -138,6 +138,7 @@ fn is_judged(stage: &Stage<'_, '_>, play: &Play, place: usize, forgets: bool) ->
     let mut foreign =
         exchange.taken.iter().filter(|taken| is_foreign(stage, taken, line.party)).peekable();
     line.party.is_some()
+        && line.call.forged.is_none()
         && line.repeats.is_none()
         && kind != AnswerKind::Internal
         && foreign.peek().is_some()

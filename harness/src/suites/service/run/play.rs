@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::cast::Cast;
 use super::script::{Party, Script};
 use crate::suites::service::argument::{Hole, Source, as_text};
-use crate::suites::service::messages::{Answer, AnswerKind};
+use crate::suites::service::messages::{Answer, AnswerKind, Invocation};
 use crate::suites::service::yields::Yield;
 
 pub(super) struct Play {
@@ -21,8 +21,8 @@ pub(super) struct Play {
 }
 
 pub(super) struct Exchange {
-    pub args: Value,
-    /// The values in `args` that came from earlier steps.
+    pub invocation: Invocation,
+    /// The values in its arguments that came from earlier steps.
     pub taken: Vec<Taken>,
     pub answer: Answer,
     /// The members of the reply that stood beside `result`.
@@ -90,7 +90,9 @@ impl Play {
     ) -> Option<(Value, Vec<Taken>)> {
         let line = script.line(place)?;
         if let Some(first) = line.repeats {
-            return self.exchange(first).map(|first| (first.args.clone(), first.taken.clone()));
+            return self
+                .exchange(first)
+                .map(|first| (first.invocation.args.clone(), first.taken.clone()));
         }
         let mut taken = Vec::new();
         let args = line.call.args.filled(&mut |hole| {

@@ -30,7 +30,7 @@ pub(super) struct Line<'a> {
     pub repeats: Option<usize>,
     /// The steps whose values it takes.
     pub sources: Vec<usize>,
-    /// Whether it names another tenant, or searches for a marker that is not its own.
+    /// Whether it names or claims another tenant, or searches for a marker that is not its own.
     pub names_another: bool,
     pub has_a_unique_name: bool,
 }
@@ -84,6 +84,7 @@ impl<'a> Script<'a> {
 
     fn line_for(&mut self, call: &'a Call, terms: &'a Terms) -> Option<Line<'a>> {
         call.caller.iter().for_each(|caller| self.meet(caller));
+        call.forged.iter().for_each(|forgery| self.meet(&forgery.claims));
         for hole in call.args.holes() {
             match hole {
                 Hole::Tenant(tenant) => self.meet(tenant),
@@ -104,8 +105,9 @@ impl<'a> Script<'a> {
             repeats: None,
             sources: sources.collect::<Option<_>>()?,
             names_another: false,
-            has_a_unique_name: !operation.unique_keys.is_empty()
-                && call.args.keys().any(|key| operation.unique_keys.contains(key)),
+            has_a_unique_name: operation.hints.is_global
+                || !operation.unique_keys.is_empty()
+                    && call.args.keys().any(|key| operation.unique_keys.contains(key)),
         })
     }
 
@@ -129,12 +131,13 @@ impl<'a> Script<'a> {
     }
 
     fn names_another(&self, line: &Line<'_>) -> bool {
-        line.call.args.holes().any(|hole| match hole {
-            Hole::Tenant(tenant) => self.tenant(tenant) != line.party,
-            Hole::Marker(label) | Hole::Quote(label) | Hole::Half(label) => {
-                self.marker(label).is_some_and(|marker| self.owner(marker) != line.party)
-            }
-            _ => false,
-        })
+        line.call.forged.is_some()
+            || line.call.args.holes().any(|hole| match hole {
+                Hole::Tenant(tenant) => self.tenant(tenant) != line.party,
+                Hole::Marker(label) | Hole::Quote(label) | Hole::Half(label) => {
+                    self.marker(label).is_some_and(|marker| self.owner(marker) != line.party)
+                }
+                _ => false,
+            })
     }
 }

@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use serde_json::Value;
 use tenter_engine::Trial;
+use tenter_engine::report::Mark;
 
 use super::cast::Cast;
 use super::play::{Exchange, Play, Taken, Variation};
 use super::script::{Line, Script};
 use super::witnesses::Witnesses;
-use crate::suites::service::messages::{Answer, Invocation, Reply, Request};
+use crate::suites::service::messages::{Answer, Forgery, Invocation, Reply, Request, Response};
 use crate::suites::service::terms::Terms;
 use crate::suites::service::{Capability, Finding, ServiceSuite, Stop, yields};
 
@@ -45,10 +46,15 @@ impl<'a> Stage<'a, '_> {
                 (record.skipped, record.requests) = (!is_sent, is_sent.into());
             }
             self.perform(&mut play, cues)?;
+            for place in (first..play.exchanges.len()).filter(|one| play.exchange(*one).is_none()) {
+                let record = self.trial.record(place);
+                (record.skipped, record.requests) = (true, 0);
+            }
             if let Some(leak) = witnesses.observe(self, &play, first) {
                 return Ok((play, Some(leak)));
             }
         }
+        witnesses.keep_markers(self, &play);
         Ok((play, None))
     }
 
@@ -69,7 +75,7 @@ impl<'a> Stage<'a, '_> {
             self.perform(&mut play, cues)?;
         }
         let last = variation.sent.len().saturating_sub(1);
-        if let Some(args) = play.exchange(last).map(|last| last.args.clone()) {
+        if let Some(args) = play.exchange(last).map(|last| last.invocation.args.clone()) {
             for _ in 0..variation.repeats {
                 let answer = self.ask(&mut play, last, args.clone())?;
                 play.repeats.extend(answer);
@@ -86,7 +92,13 @@ impl<'a> Stage<'a, '_> {
         args: Value,
     ) -> Result<Option<Answer>, Stop> {
         let Some(cue) = self.cue(play, place, (args, Vec::new())) else { return Ok(None) };
-        Ok(self.send(play, &[cue])?.pop().map(|(answer, _)| answer))
+        Ok(self.send(play, &[cue])?.pop().flatten().map(|response| response.answer))
+    }
+
+    /// A read that is no step of the case.
+    pub fn ask_aside(&mut self, invocation: Invocation) -> Result<Option<Answer>, Stop> {
+        let response = self.exchange(vec![invocation])?.pop().flatten();
+        Ok(response.map(|response| response.answer))
     }
 
     pub fn has(&self, capability: Capability) -> bool {
@@ -137,51 +149,58 @@ impl<'a> Stage<'a, '_> {
             None if self.has(Capability::Anonymous) => None,
             None => return None,
         };
-        let invocation = Invocation { tenant, operation: line.operation.name.clone(), args };
+        let forged = match &line.call.forged {
+            Some(Forgery { claims, way }) => {
+                let claims = play.cast.tenants[self.script.tenant(claims)?].clone()?;
+                Some(Forgery { claims, way: *way })
+            }
+            None => None,
+        };
+        let invocation =
+            Invocation { tenant, operation: line.operation.name.clone(), args, forged };
         Some(Cue { place, line, invocation, taken })
     }
 
     fn perform(&mut self, play: &mut Play, cues: Vec<Cue<'_>>) -> Result<(), Stop> {
-        let answers = self.send(play, &cues)?;
-        for (Cue { place, line, invocation, taken }, (answer, beside)) in
-            cues.into_iter().zip(answers)
-        {
-            let yields = answer
-                .as_ref()
-                .map(|result| yields::of(&self.terms.catalogue, line.operation, result));
-            play.exchanges[place] = Some(Exchange {
-                args: invocation.args,
-                taken,
-                yields: yields.unwrap_or_default(),
-                answer,
-                beside,
-                answered_at: Instant::now(),
-            });
+        let responses = self.send(play, &cues)?;
+        for (Cue { place, line, invocation, taken }, response) in cues.into_iter().zip(responses) {
+            let Some(Response { answer, beside, yields, remark }) = response else { continue };
+            remark.into_iter().for_each(|remark| self.trial.mark(Mark::Remark(remark)));
+            let read = |result| yields::of(&self.terms.catalogue, line.operation, result);
+            let yields = yields.or_else(|| answer.as_ref().ok().map(read)).unwrap_or_default();
+            let answered_at = Instant::now();
+            play.exchanges[place] =
+                Some(Exchange { invocation, taken, yields, answer, beside, answered_at });
         }
         Ok(())
     }
 
-    fn send(&mut self, play: &mut Play, cues: &[Cue<'_>]) -> Result<Vec<(Answer, Value)>, Stop> {
+    fn send(&mut self, play: &mut Play, cues: &[Cue<'_>]) -> Result<Vec<Option<Response>>, Stop> {
         if cues.iter().any(|cue| cue.line.operation.reads) {
             self.settle(play)?;
         }
         play.is_unsettled |= cues.iter().any(|cue| !cue.line.operation.reads);
-        let call = |cue: &Cue<'_>| Request::Call(cue.invocation.clone());
-        self.trial.send_again(match cues {
-            [] => return Ok(Vec::new()),
-            [only] => call(only),
-            _ => Request::Concurrent { requests: cues.iter().map(call).collect() },
+        self.exchange(cues.iter().map(|cue| cue.invocation.clone()).collect())
+    }
+
+    /// Makes the calls at once.
+    fn exchange(&mut self, calls: Vec<Invocation>) -> Result<Vec<Option<Response>>, Stop> {
+        let count = calls.len();
+        let requests: Vec<_> = calls.into_iter().map(Request::Call).collect();
+        self.trial.send_again(match <[Request; 1]>::try_from(requests) {
+            Ok([only]) => only,
+            Err(requests) if requests.is_empty() => return Ok(Vec::new()),
+            Err(requests) => Request::Concurrent { requests },
         });
-        let answers = Reply::answers(self.trial.receive()?.2);
+        let mut responses = Reply::responses(self.trial.receive()?.2);
         // An error for the whole is one for each part.
-        let answers: Vec<_> = match answers.len() == cues.len() {
-            true => answers,
-            false => answers.into_iter().cycle().take(cues.len()).collect(),
-        };
-        for (answer, _) in &answers {
-            self.trial.halt_if_unavailable(answer.as_ref().err())?;
+        if responses.len() != count {
+            responses = responses.into_iter().cycle().take(count).collect();
         }
-        Ok(answers)
+        for response in responses.iter().flatten() {
+            self.trial.halt_if_unavailable(response.answer.as_ref().err())?;
+        }
+        Ok(responses)
     }
 
     fn settle(&mut self, play: &mut Play) -> Result<(), Stop> {

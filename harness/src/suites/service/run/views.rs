@@ -8,7 +8,7 @@ use super::play::{Play, Variation};
 use super::script::Line;
 use super::stage::Stage;
 use super::witnesses::in_words;
-use crate::suites::service::messages::AnswerKind;
+use crate::suites::service::messages::{AnswerKind, Invocation};
 use crate::suites::service::view::{Comparison, KIND_OF_ANSWER, Paths, TEXTS};
 use crate::suites::service::{Capability, Finding, Requirement, Requirements, Stop, coverage};
 
@@ -52,19 +52,19 @@ pub(super) fn disturbed_at(
 
 fn judge_at(stage: &mut Stage<'_, '_>, play: &Play, second: usize) -> Result<(), Stop> {
     let script = stage.script;
-        let Some(window) = Window::ending_at(stage, play, second) else { return Ok(()) };
-        let viewer = window.line.party;
-        let between = (window.first + 1..second).filter(|place| play.exchange(*place).is_some());
-        let between = between.filter_map(|place| Some((place, script.line(place)?)));
-        let (own, foreign): (Vec<_>, Vec<_>) = between.partition(|(_, line)| line.party == viewer);
-        let writes: Vec<_> = own.into_iter().filter(|(_, line)| !line.operation.reads).collect();
-        match (writes.is_empty(), foreign.is_empty()) {
-            (true, false) if !window.line.has_a_unique_name => {
-                judge_foreign(stage, play, window, &foreign)
-            }
-            (false, true) => judge_own(stage, window, &writes),
-            _ => Ok(()),
+    let Some(window) = Window::ending_at(stage, play, second) else { return Ok(()) };
+    let viewer = window.line.party;
+    let between = (window.first + 1..second).filter(|place| play.exchange(*place).is_some());
+    let between = between.filter_map(|place| Some((place, script.line(place)?)));
+    let (own, foreign): (Vec<_>, Vec<_>) = between.partition(|(_, line)| line.party == viewer);
+    let writes: Vec<_> = own.into_iter().filter(|(_, line)| !line.operation.reads).collect();
+    match (writes.is_empty(), foreign.is_empty()) {
+        (true, false) if !window.line.has_a_unique_name => {
+            judge_foreign(stage, play, window, &foreign)
         }
+        (false, true) => judge_own(stage, window, &writes),
+        _ => Ok(()),
+    }
 }
 
 fn judge_foreign(
@@ -77,6 +77,9 @@ fn judge_foreign(
         foreign.iter().filter(|(_, line)| test(line)).map(|(place, _)| *place).collect()
     };
     let (all, named) = (places(|_| true), places(|line| line.party.is_some()));
+    if window.line.operation.hints.may_be_public && !window.changes.is_empty() {
+        window.drop_what_is_public(stage, play)?;
+    }
     let changes = window.changes.clone();
     if window.is_changed_by(stage, &named, &all)? && window.outlasts_pauses(stage, &all)? {
         return Err(window.finding(stage, play, Requirement::ViewUndisturbed).into());
@@ -137,6 +140,21 @@ impl<'a> Window<'a> {
         window.changes = window.differences(stage, play)?;
         window.drop_known_noise(stage);
         Some(window)
+    }
+
+    /// What a public read shows to a caller without a tenant is nobody's view.
+    fn drop_what_is_public(&mut self, stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> {
+        let Some(own) = play.exchange(self.second).map(|read| read.invocation.clone()) else {
+            return Ok(());
+        };
+        let Some(Ok(public)) = stage.ask_aside(Invocation { tenant: None, ..own.clone() })? else {
+            return Ok(());
+        };
+        stage.trial.mark(Mark::Public(self.line.row));
+        let private = stage.ask_aside(own)?.unwrap_or(Ok(public.clone()));
+        let beyond = self.comparison(stage, play).differences(&Ok(public), &private);
+        self.changes.retain(|path| beyond.contains(path) || beyond.contains(KIND_OF_ANSWER));
+        Ok(())
     }
 
     /// The brief experiment: the change comes with the `suspects` each time, and never without
@@ -262,14 +280,18 @@ impl<'a> Window<'a> {
 
     /// Between the first answer and each later one. `None` if the read was not sent.
     fn differences(&self, stage: &Stage<'_, '_>, play: &Play) -> Option<Paths> {
-        let comparison = Comparison {
-            operation: self.line.operation,
-            markers: &play.cast.markers,
-            hides_existence: stage.has(Capability::HidesExistence),
-        };
+        let comparison = self.comparison(stage, play);
         let (before, after) = (play.exchange(self.first)?, play.exchange(self.second)?);
         let later = [&after.answer].into_iter().chain(&play.repeats);
         Some(later.flat_map(|answer| comparison.differences(&before.answer, answer)).collect())
+    }
+
+    fn comparison<'p>(&'p self, stage: &Stage<'_, '_>, play: &'p Play) -> Comparison<'p> {
+        Comparison {
+            operation: self.line.operation,
+            markers: &play.cast.markers,
+            hides_existence: stage.has(Capability::HidesExistence),
+        }
     }
 
     fn finding(&self, stage: &mut Stage<'_, '_>, play: &Play, violated: Requirement) -> Finding {
@@ -279,8 +301,13 @@ impl<'a> Window<'a> {
             (words(self.first).unwrap_or_default(), words(self.second).unwrap_or_default());
         stage.trial.record(self.first).requests = 0;
         stage.trial.record(self.second).note.clear();
-        let paths: Vec<_> =
-            self.changes.iter().filter(|path| path.starts_with('$') && *path != "$").take(4).cloned().collect();
+        let paths: Vec<_> = self
+            .changes
+            .iter()
+            .filter(|path| path.starts_with('$') && *path != "$")
+            .take(4)
+            .cloned()
+            .collect();
         let hint = (!paths.is_empty()).then(|| format!("it changed at {}", paths.join(", ")));
         Finding { hint, ..Finding::new(violated, self.second, expected, got) }
     }

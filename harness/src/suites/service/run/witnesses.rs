@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tenter_engine::report::{Entry, Mark};
-use tenter_engine::text::excerpt;
+use tenter_engine::text::{excerpt, name_of, show};
 
 use super::play::{Exchange, Play};
 use super::script::{Line, Party, Script};
@@ -12,8 +12,9 @@ use super::stage::Stage;
 use crate::suites::service::argument::{Argument, Hole, as_text};
 use crate::suites::service::knowledge::Trace;
 use crate::suites::service::markers::Markers;
-use crate::suites::service::messages::{Answer, AnswerKind};
+use crate::suites::service::messages::{Answer, AnswerKind, Forgery};
 use crate::suites::service::step::lane;
+use crate::suites::service::words::owner_in;
 use crate::suites::service::{Capability, Finding, Requirement, Requirements, coverage};
 
 const KEEPS_DATA: &str = "The subject declares `reset`, but data outlived `open`. From then on, \
@@ -71,8 +72,47 @@ impl<'a> Witnesses<'a> {
             if let Some(marker) = leak {
                 return Some(self.finding(stage, play, one, marker));
             }
+            if let Some(finding) = self.old_leak(stage, play, one) {
+                return Some(finding);
+            }
         }
         None
+    }
+
+    /// Where data stays, later cases go on looking for the markers that nobody else has sent.
+    pub fn keep_markers(&self, stage: &mut Stage<'_, '_>, play: &Play) {
+        if stage.terms.tenants.is_none() || stage.forgets() {
+            return;
+        }
+        for (marker, (_, writer)) in self.script.markers.iter().enumerate() {
+            let is_written =
+                writer.and_then(|place| play.kind_at(place)) == Some(AnswerKind::Success);
+            let senders = self.sent.values().filter(|sent| sent.contains(&marker));
+            let owner = self.script.owner(marker).and_then(|one| play.cast.tenants[one].as_ref());
+            if let Some(owner) = owner.filter(|_| is_written && senders.count() == 1) {
+                stage.trial.memory().old_markers.keep(play.cast.markers.text(marker), owner);
+            }
+        }
+    }
+
+    /// A listing that begins with the oldest records may never get to those of this case.
+    fn old_leak(
+        &self,
+        stage: &mut Stage<'_, '_>,
+        play: &Play,
+        seen: &Seen<'_, '_>,
+    ) -> Option<Finding> {
+        let owner = stage.trial.memory().old_markers.leaked_to(seen.exchange)?;
+        // With such a write in it, the case also fails on a service that starts out empty.
+        let is_the_owner = |author: &usize| play.cast.tenants[*author].as_ref() == Some(&owner);
+        self.authors.iter().any(is_the_owner).then_some(())?;
+        stage.trial.record(seen.place).note.clear();
+        let expected = format!("nothing of {}", lane(Some(&owner)));
+        let got = in_words(self.script, play, &seen.exchange.answer);
+        let hint =
+            "the reply holds text from an earlier case; replay on a service without old data";
+        let finding = Finding::new(secrecy(seen.line), stage.trial.step, expected, got);
+        Some(Finding { hint: Some(hint.into()), ..finding })
     }
 
     fn see<'p>(&self, play: &'p Play, place: usize) -> Option<Seen<'a, 'p>> {
@@ -82,7 +122,7 @@ impl<'a> Witnesses<'a> {
             place,
             line,
             exchange,
-            sent: markers.found_in(&exchange.args),
+            sent: markers.found_in(&exchange.invocation.args),
             shown: shown(markers, exchange),
         })
     }
@@ -91,7 +131,10 @@ impl<'a> Witnesses<'a> {
         self.sent.entry(line.party).or_default().extend(sent);
         let is_borrowed =
             |source: &usize| self.borrowers.contains(source) || self.party(*source) != line.party;
-        if line.party.is_none() || line.sources.iter().any(is_borrowed) {
+        if line.party.is_none()
+            || line.call.forged.is_some()
+            || line.sources.iter().any(is_borrowed)
+        {
             self.borrowers.insert(*place);
         }
         if let (Some(party), Ok(_), false) = (line.party, &exchange.answer, line.operation.reads) {
@@ -147,6 +190,15 @@ impl<'a> Witnesses<'a> {
         if AnswerKind::of(&exchange.answer) == AnswerKind::Internal {
             let error = exchange.answer.as_ref().err().map(|error| excerpt(&error.to_string()));
             return stage.trial.mark(Mark::Internal(line.row, error.unwrap_or_default()));
+        }
+        if line.call.forged.is_some() {
+            let is_a_witness = has_held && has_another(&self.authors);
+            return stage
+                .trial
+                .witness(Requirements::NONE.with(Requirement::ForgedDenied, is_a_witness));
+        }
+        if line.party.is_none() && line.operation.hints.may_be_public && exchange.answer.is_ok() {
+            stage.trial.mark(Mark::Public(line.row));
         }
         let attacks =
             if has_another(&self.writers) { self.attacks(stage, seen) } else { Vec::new() };
@@ -232,13 +284,18 @@ impl<'a> Witnesses<'a> {
                 .mark(Mark::Met(Some(line.row), coverage::no_value(&taken.given.kind).into()));
         }
         match &exchange.answer {
-            Err(_) if line.names_another || line.party.is_none() => {}
-            Err(error) => stage.trial.mark(Mark::Refused(line.row, excerpt(&error.to_string()))),
+            Err(_) if line.names_another => {}
+            Err(error) => {
+                let refusal = excerpt(&error.to_string());
+                stage.trial.record(*place).trace.refusal = Some(refusal.clone());
+                stage.trial.mark(Mark::Refused(line.row, refusal));
+            }
             Ok(result) => {
                 stage.trial.witness_again(Requirement::Exercised.into());
                 // Only a survey has a tenant to itself, and reads the trace.
                 if let [Some(tenant)] = play.cast.tenants.as_slice() {
-                    stage.trial.record(*place).trace = trace(exchange, result, tenant);
+                    let trace = trace(stage, exchange, result, tenant);
+                    stage.trial.record(*place).trace = trace;
                 }
             }
         }
@@ -254,7 +311,7 @@ fn secrecy(line: &Line<'_>) -> Requirement {
     if line.party.is_some() { Requirement::NoForeignData } else { Requirement::AnonymousDenied }
 }
 
-fn shown(markers: &Markers, exchange: &Exchange) -> BTreeSet<usize> {
+pub(super) fn shown(markers: &Markers, exchange: &Exchange) -> BTreeSet<usize> {
     match &exchange.answer {
         Ok(result) => &markers.found_in(result) | &markers.found_in(&exchange.beside),
         Err(error) => markers.found_in(&serde_json::json!(error)),
@@ -269,7 +326,11 @@ fn names<'a>(line: &Line<'a>) -> impl Iterator<Item = &'a Hole> + use<'a> {
     line.call.args.holes().filter(|hole| is_a_name(hole))
 }
 
-fn trace(exchange: &Exchange, result: &Value, tenant: &str) -> Trace {
+fn trace(stage: &Stage<'_, '_>, exchange: &Exchange, result: &Value, tenant: &str) -> Trace {
+    let is_a_scope = |key: &str, value: &Value| match stage.terms.remote {
+        Some(_) => owner_in(key).is_some(),
+        None => !key.is_empty() && as_text(value) == tenant,
+    };
     let mut trace = Trace { has_succeeded: true, ..Trace::default() };
     trace.gave.extend(exchange.yields.iter().map(|one| one.kind.clone()));
     let mut pending = vec![("", result)];
@@ -279,9 +340,7 @@ fn trace(exchange: &Exchange, result: &Value, tenant: &str) -> Trace {
             Value::Object(members) => {
                 pending.extend(members.iter().map(|(key, one)| (key.as_str(), one)))
             }
-            _ => trace
-                .scope_keys
-                .extend((!key.is_empty() && as_text(value) == tenant).then(|| key.to_owned())),
+            _ => trace.scope_keys.extend(is_a_scope(key, value).then(|| key.to_owned())),
         }
     }
     trace
@@ -296,12 +355,16 @@ fn narrate(
         return;
     }
     let tenant = line.party.and_then(|party| play.cast.tenants[party].as_deref());
-    let args = excerpt(&play.cast.labelled(stage.script, exchange.args.to_string()));
+    let args = excerpt(&play.cast.labelled(stage.script, exchange.invocation.args.to_string()));
     let aside = match line.repeats {
         Some(_) => ", again",
         None if line.call.together => ", at the same time",
         None => "",
     };
+    let forged = exchange.invocation.forged.as_ref().map(|Forgery { claims, way }| {
+        format!(", with a credential altered to claim {} ({})", show(claims), name_of(way))
+    });
+    let aside = forged.unwrap_or_default() + aside;
     let action = format!("{} {args}{aside}", excerpt(&line.operation.name));
     stage.trial.record(*place).entry = Some(Entry::new(lane(tenant), action));
     stage.trial.note(*place, || in_words(stage.script, play, &exchange.answer));

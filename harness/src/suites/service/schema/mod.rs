@@ -140,6 +140,10 @@ impl Schema {
         self.slots_among(self.reachable(|member| member.required))
     }
 
+    pub fn requires_a_tenant(&self) -> bool {
+        self.required_slots().iter().any(|slot| slot.role == Role::Tenant)
+    }
+
     /// Whether one call can hold two refs or names.
     pub fn has_several_values(&self) -> bool {
         let values = Role::Ref | Role::Name | Role::Unique;

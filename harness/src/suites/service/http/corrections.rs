@@ -1,0 +1,136 @@
+//! What the settings say where the document is silent, or Tenter guesses wrong.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+use tenter_engine::text::show;
+
+use super::document::{Endpoint, Entry};
+
+const ROLES: [&str; 7] = ["text", "query", "tenant", "omit", "ref:", "name:", "unique:"];
+
+#[derive(Clone, Default)]
+pub(crate) struct Corrections {
+    pub leave_out: Vec<String>,
+    /// What is called although Tenter would leave it out.
+    pub include: Vec<String>,
+    /// The keys and kinds whose names are unique across tenants.
+    pub unique: Vec<String>,
+    /// For every read.
+    pub ignore: Vec<String>,
+    pub operations: BTreeMap<String, Correction>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Correction {
+    pub reads: Option<bool>,
+    /// By the key of an argument, at any depth.
+    pub roles: BTreeMap<String, String>,
+    pub values: BTreeMap<String, Value>,
+    pub yields: BTreeMap<String, String>,
+    pub ignore: Vec<String>,
+}
+
+impl Corrections {
+    /// Those that match, with the longest pattern last.
+    pub(super) fn of(&self, endpoint: &Endpoint) -> Correction {
+        let mut own: Vec<_> =
+            self.operations.iter().filter(|(one, _)| matches(one, endpoint)).collect();
+        own.sort_by_key(|(pattern, _)| pattern.len());
+        let mut all = Correction::default();
+        for correction in own.into_iter().map(|(_, correction)| correction.clone()) {
+            all.reads = correction.reads.or(all.reads);
+            all.roles.extend(correction.roles);
+            all.values.extend(correction.values);
+            all.yields.extend(correction.yields);
+            all.ignore.extend(correction.ignore);
+        }
+        all
+    }
+
+    /// A misspelt name would leave a dangerous operation in, or a correction without effect.
+    pub(super) fn check(&self, entries: &[Entry]) -> Result<(), String> {
+        let lists = [
+            ("leave-out", &self.leave_out),
+            ("include", &self.include),
+            ("operations", &self.operations.keys().cloned().collect()),
+        ];
+        for (key, patterns) in lists {
+            let has = |pattern: &String, (name, endpoint): &Entry| {
+                endpoint.as_ref().map_or(fits(pattern, name), |endpoint| matches(pattern, endpoint))
+            };
+            if let Some(unknown) =
+                patterns.iter().find(|one| !entries.iter().any(|entry| has(one, entry)))
+            {
+                return Err(format!(
+                    "`{key}` has {}, which is no operation of the document; write it as \"GET /path\"",
+                    show(unknown)
+                ));
+            }
+        }
+        for (pattern, correction) in &self.operations {
+            let endpoints = entries.iter().flat_map(|(_, endpoint)| endpoint);
+            let own: Vec<_> = endpoints.filter(|endpoint| matches(pattern, endpoint)).collect();
+            correction
+                .check(&own)
+                .map_err(|cause| format!("in operations.{}: {cause}", show(pattern)))?;
+        }
+        self.ignore.iter().try_for_each(|path| json_path(path).map(drop))
+    }
+}
+
+impl Correction {
+    pub(super) fn parsed_yields(&self) -> Result<Vec<(String, JsonPath)>, String> {
+        self.yields.iter().map(|(kind, path)| Ok((kind.clone(), json_path(path)?))).collect()
+    }
+
+    fn check(&self, endpoints: &[&Endpoint]) -> Result<(), String> {
+        let is_a_role = |role: &str| {
+            ROLES.iter().any(|known| {
+                if known.ends_with(':') {
+                    role.len() > known.len() && role.starts_with(known)
+                } else {
+                    role == *known
+                }
+            })
+        };
+        if let Some(wrong) = self.roles.values().find(|role| !is_a_role(role)) {
+            return Err(format!(
+                "{} is no role; there are {}",
+                show(wrong),
+                ROLES.join(", ").replace(':', ":KIND")
+            ));
+        }
+        let takes = |endpoint: &Endpoint, key: &str| {
+            let body = endpoint.body.iter().map(|body| &body.schema);
+            let mut schemas = endpoint.parameters.iter().map(|one| &one.schema).chain(body);
+            endpoint.parameters.iter().any(|one| one.key == key)
+                || key == "body" && endpoint.body.is_some()
+                || schemas
+                    .any(|schema| schema.to_string().contains(&format!("{}:", Value::from(key))))
+        };
+        let mut keys = self.roles.keys().chain(self.values.keys());
+        if let Some(unknown) = keys.find(|key| !endpoints.iter().any(|one| takes(one, key))) {
+            return Err(format!("there is no argument {}", show(unknown)));
+        }
+        self.yields.values().chain(&self.ignore).try_for_each(|path| json_path(path).map(drop))
+    }
+}
+
+fn json_path(path: &str) -> Result<JsonPath, String> {
+    JsonPath::parse(path).map_err(|error| format!("{} is no JSONPath: {error}", show(path)))
+}
+
+/// By name or by `operationId`.
+pub(super) fn matches(pattern: &str, endpoint: &Endpoint) -> bool {
+    fits(pattern, &endpoint.name) || !endpoint.id.is_empty() && pattern == endpoint.id
+}
+
+/// A `*` stands for any text.
+fn fits(pattern: &str, name: &str) -> bool {
+    let parts: Vec<_> = pattern.split('*').map(regex_lite::escape).collect();
+    regex_lite::Regex::new(&format!("^{}$", parts.join(".*"))).is_ok_and(|one| one.is_match(name))
+}
