@@ -76,7 +76,9 @@ def on_a_free_port(command: Sequence[str | Path], folder: str, **variables: str)
     log = Path(folder, "log")
     with (
         log.open("wb") as sink,
-        running([*command, str(port)], cwd=folder, env=environment, stdout=sink, stderr=sink) as process,
+        running(
+            [*command, str(port)], cwd=folder, env=environment, stdout=sink, stderr=sink
+        ) as process,
     ):
         deadline = time.monotonic() + SECONDS_TO_START
         while True:
@@ -124,6 +126,7 @@ def langflow(release: str) -> Iterator[Server]:
             "AUTO_LOGIN": "false",
             "NEW_USER_IS_ACTIVE": "true",
             "STORE": "false",
+            "STORE_URL": "http://store.invalid",
             "LOG_LEVEL": "critical",
         }
         variables = {f"LANGFLOW_{name}": value for name, value in settings.items()}

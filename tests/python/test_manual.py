@@ -1,4 +1,4 @@
-"""Runs the commands of the first-adapter page in order, from an empty folder."""
+"""Runs the commands of the manual's first pages in order, from an empty folder."""
 
 import json
 import os
@@ -6,13 +6,22 @@ import re
 import subprocess
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "first-adapter.md"
+import pytest
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_first_adapter_page_works_as_written(tmp_path):
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("first-adapter.md", ["pass", "fail", "pass", "pass", "pass"]),
+        ("service.md", ["pass", "fail"]),
+    ],
+)
+def test_the_page_works_as_written(tmp_path, page, expected):
     path = f"{Path(os.environ['TENTER_BIN']).parent}{os.pathsep}{os.environ['PATH']}"
     verdicts = []
-    for block in re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.DOTALL):
+    for block in re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
         done = subprocess.run(
             ["bash", "-e", "-c", block],
             cwd=tmp_path,
@@ -23,4 +32,4 @@ def test_the_first_adapter_page_works_as_written(tmp_path):
         )
         assert done.returncode == 0, block + done.stdout + done.stderr
         verdicts.append(json.loads((tmp_path / "tenter-out/report.json").read_text())["verdict"])
-    assert verdicts == ["pass", "fail", "pass", "pass", "pass"]
+    assert verdicts == expected

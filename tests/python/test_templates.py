@@ -33,7 +33,7 @@ def generate(tmp_path):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("suite", ["store", "authorizer", "runtime"])
+@pytest.mark.parametrize("suite", ["store", "authorizer", "runtime", "service"])
 def test_template_passes_the_default_profile(run_tenter, generate, suite, language):
     adapter = generate(suite, language)
     run = run_tenter("certify", suite, "--seed=1", "--cases=500", adapter=adapter)

@@ -15,6 +15,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from free_service import VARIANTS
 from launch import adapter
 
 IN_MEMORY = "appendOnly,batch,list,paging,subscribe,copy,delete,truncate,snapshots,concurrent"
@@ -42,6 +43,7 @@ COMMANDS = {
         "free-runtime/adapter.mjs --capabilities=storeFailures,timers,continuations,access,budgets",
         "free-runtime/adapter.mjs --capabilities=records,codecs,access,forks,migrations,lineage",
     ],
+    "service": [" ".join(["free_service.py", *flags]) for flags in VARIANTS],
 }
 COLUMNS = ["runs", "cases", "steps", "refused"]
 

@@ -11,7 +11,15 @@ from collections.abc import Iterable, Mapping
 
 from ._types import Json
 
-_AS_TEXT = (float, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, pathlib.PurePath)
+_AS_TEXT = (
+    float,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    decimal.Decimal,
+    uuid.UUID,
+    pathlib.PurePath,
+)
 
 
 def plain(value: Json, holders: tuple[int, ...] = ()) -> Json:

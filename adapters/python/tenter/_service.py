@@ -113,5 +113,7 @@ class Service:
             raise TypeError("an operation is named after its function, and takes no name")
         signature = Signature(function)
         self._functions[function.__name__] = signature
-        self._operations.append({"name": function.__name__, "args": signature.schema, **declaration})
+        self._operations.append(
+            {"name": function.__name__, "args": signature.schema, **declaration}
+        )
         return function

@@ -60,7 +60,9 @@ class Session:
         if (tenant_format := getattr(self._adapter, "tenant_format", None)) is not None:
             greeting["tenantFormat"] = tenant_format
         if self._suite == "service":
-            greeting |= {name: getattr(self._adapter, name, None) for name in ("operations", "tenants")}
+            greeting |= {
+                name: getattr(self._adapter, name, None) for name in ("operations", "tenants")
+            }
         return {"ok": greeting | ({"runtimeProtocol": 1} if self._suite == "runtime" else {})}
 
     def _call(self, request: Message) -> Json:

@@ -73,7 +73,9 @@ class Signature:
 
     def _parameter(self, parameter: inspect.Parameter) -> Message:
         by_default = type(parameter.default) if parameter.default is not None else Any
-        hint = self._hints.get(parameter.name, Any if parameter.default is parameter.empty else by_default)
+        hint = self._hints.get(
+            parameter.name, Any if parameter.default is parameter.empty else by_default
+        )
         try:
             return role("auto") | self._schema(hint)
         except TypeError as error:
@@ -96,7 +98,10 @@ class Signature:
             items = [self._schema(part) for part in parts]
             return {"type": "array", "prefixItems": items, "minItems": len(items), "items": False}
         if origin in _MAPS:
-            return {"type": "object", "additionalProperties": self._schema(parts[1] if parts else Any)}
+            return {
+                "type": "object",
+                "additionalProperties": self._schema(parts[1] if parts else Any),
+            }
         return dict(_SCALARS.get(hint) or self._of_class(hint))
 
     def _of_class(self, hint: Json) -> Message:
@@ -109,7 +114,9 @@ class Signature:
             self._definitions |= schema.pop("$defs", {})
             return schema
         if not (dataclasses.is_dataclass(hint) or typing.is_typeddict(hint)):
-            raise TypeError(f"Tenter cannot make a {hint}; take plain values, and build it yourself")
+            raise TypeError(
+                f"Tenter cannot make a {hint}; take plain values, and build it yourself"
+            )
         if hint.__name__ not in self._definitions:
             # The entry comes first, so that a class may hold itself.
             definition = self._definitions[hint.__name__] = {"additionalProperties": False}

@@ -136,7 +136,9 @@ _RUNTIME = Definition(
 _SERVICE = Definition(
     {
         "open": _OPEN,
-        "call": Operation("call", "tenant operation args", lambda result: {"result": plain(result)}),
+        "call": Operation(
+            "call", "tenant operation args", lambda result: {"result": plain(result)}
+        ),
         "settle": Operation("settle", "", capability="settle"),
     },
     flags="reset anonymous concurrent hidesExistence",

@@ -21,7 +21,8 @@ fn one_witness_of_each_requirement_can_expose_a_fault() {
     let listed: Vec<Value> =
         serde_json::from_str(&tenter("requirements --format json").text).unwrap();
     let mut unproven = Vec::new();
-    for requirement in &listed {
+    // A control that is not met makes the verdict inconclusive, and is never violated.
+    for requirement in listed.iter().filter(|one| one["id"] != "service.exercised") {
         let [id, suite] = ["id", "suite"].map(|member| requirement[member].as_str().unwrap());
         let faults = rows.iter().filter(|row| row[2] == id).map(|row| row[1]).collect();
         let audit = Audit { suite, id, faults };

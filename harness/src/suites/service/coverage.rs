@@ -102,6 +102,7 @@ fn about(operation: &Offer, known: &Known) -> String {
         Role::Text => None,
     });
     let clause = |verb: &str, mut items: Vec<String>| {
+        items.sort();
         items.dedup();
         (!items.is_empty()).then(|| format!("{verb} {}", items.join(", ")))
     };

@@ -18,10 +18,17 @@ impl Story<'_, '_, '_> {
     pub fn trespass(&mut self, focus: usize) {
         self.set_up(focus);
         let mut attacks = Vec::new();
-        let more = self.draw.pick(&[0, 0, 1, 2]);
+        // Over a network, the set-up is too dear to serve only one attack.
+        let is_dear = self.shape.terms.remote.is_some();
+        let more = self.draw.pick(if is_dear { &[2, 3, 4, 6] } else { &[0, 0, 1, 2] });
         let others = self.near(focus, |_, place| place != focus, more);
         // A read harms nothing, so it can be tried in several ways.
         let tries = if self.reads(focus) { 3 } else { self.draw.pick(&[1, 1, 2]) };
+        let is_a_search = self.reads(focus) && self.operations[focus].has(Role::Query);
+        let tries = tries + usize::from(is_dear) + if is_a_search { 5 } else { 0 };
+        if is_a_search {
+            self.furnish(OWNER, focus);
+        }
         for operation in std::iter::repeat_n(focus, tries).chain(others) {
             let aim = self.hostile(operation, OUTSIDER, OWNER);
             attacks.extend(self.draft(operation, aim));
@@ -162,7 +169,7 @@ impl Story<'_, '_, '_> {
         self.furnish(OWNER, focus);
         let stranger = self.parties.len() - 1;
         let mut attacks = Vec::new();
-        for operation in self.near(focus, |_, _| true, 3) {
+        for operation in self.near(focus, |_, _| true, 12) {
             let poses = self.draw.chance(25);
             let aim =
                 Aim { borrows: Borrowing::All, poses, ..self.hostile(operation, stranger, OWNER) };
@@ -179,7 +186,7 @@ impl Story<'_, '_, '_> {
         let remote = self.shape.terms.remote.as_ref();
         let ways = remote.map_or(Way::ALL.into(), |remote| remote.forgeries());
         let mut attacks = Vec::new();
-        for operation in self.near(focus, |_, _| true, 2) {
+        for operation in self.near(focus, |_, _| true, 4) {
             let aim = Aim { borrows: Borrowing::All, ..Aim::own(OUTSIDER) };
             // A tenant that is named in the arguments has to be the one that is claimed.
             let poses = self.operations[operation].schema.requires_a_tenant();

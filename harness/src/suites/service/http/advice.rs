@@ -35,5 +35,6 @@ pub(super) fn lines(
             keys.filter(|key| refusal.contains(*key) && route.kinds_under(key).next().is_none());
         lines.extend(blamed.take(MAX_GUESSES).map(|key| line(&reach.name, "values", key, "VALUE")));
     }
+    lines.dedup();
     lines
 }

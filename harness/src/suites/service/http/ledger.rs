@@ -87,11 +87,10 @@ impl Ledger {
                 values,
             }));
         }
-        // An optional filter that is left out would make a delete one of everything.
-        let is_sweeping = route.ends()
-            && !names_a_thing
-            && route.roles.values().flatten().any(|role| role.contains(':'));
-        (!is_sweeping).then_some(Leave { doubts })
+        // An empty list of ids may be taken to mean all.
+        let needs_a_thing =
+            route.ends() && route.roles.values().flatten().any(|role| role.contains(':'));
+        (names_a_thing || !needs_a_thing).then_some(Leave { doubts })
     }
 
     /// Takes in a call that succeeded.

@@ -36,8 +36,8 @@ use super::{Capability, ServiceSuite, Terms};
 use crate::InputError;
 
 /// Sized so that 20 operations which answer in 5 ms take about a minute.
-const CASES_PER_OPERATION: u64 = 14;
-const FEWEST_CASES: u64 = 200;
+const CASES_PER_OPERATION: u64 = 9;
+const FEWEST_CASES: u64 = 180;
 /// In requests a second.
 const RATE_ON_LOOPBACK: u32 = 1000;
 const RATE_ELSEWHERE: u32 = 25;
@@ -85,6 +85,7 @@ impl Plan {
         accounts.client.base = base(&url, &document.base_path());
         let api = Api::of(document.entries(), &self.corrections, &accounts.header_names())
             .map_err(|cause| InputError::at(&self.settings, cause))?;
+        accounts.client.off_limits = api.left_out.keys().cloned().collect();
         let terms = self.terms(&api)?;
         let hello = self.hello(&document, &accounts);
         let default_cases = FEWEST_CASES.max(CASES_PER_OPERATION * api.routes.len() as u64);

@@ -9,6 +9,8 @@ use super::stage::Stage;
 use super::witnesses::in_words;
 use crate::suites::service::messages::AnswerKind;
 use crate::suites::service::remote::Remote;
+use crate::suites::service::words::names_an_ending;
+use crate::suites::service::yields::Yield;
 use crate::suites::service::{Finding, Requirement, Stop};
 
 /// A subject that fails at random, however often, passes this many by chance once in 10^9 times.
@@ -28,6 +30,9 @@ pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> 
             exposed.partition(|(_, kind)| *kind == AnswerKind::Success);
         succeeded.iter().for_each(|_| stage.trial.witness_again(Requirement::NotBlocked.into()));
         let Some((last, _)) = failed.last() else { continue };
+        if failed.iter().all(|(place, kind)| is_a_usual_miss(stage, *place, *kind)) {
+            continue;
+        }
         let alone = |last| Variation::of(script.select(last, |place, _| clean.contains(&place)));
         let replay = stage.replay(&alone(*last))?;
         for (place, _) in failed
@@ -44,10 +49,27 @@ pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> 
     Ok(())
 }
 
+/// Where calls are dear, a read that often finds nothing is put to the test only now and then. If
+/// another tenant took its record away, that also shows in a view.
+fn is_a_usual_miss(stage: &mut Stage<'_, '_>, place: usize, kind: AnswerKind) -> bool {
+    let is_brief = stage.terms.remote.is_some() && !stage.trial.is_narrated();
+    let is_a_miss = matches!(kind, AnswerKind::NotFound | AnswerKind::Denied);
+    let Some(line) = stage.script.line(place).filter(|line| line.operation.reads) else {
+        return false;
+    };
+    let memory = stage.trial.memory();
+    let misses = memory.misses.entry(line.row).or_default();
+    *misses += 1;
+    is_brief
+        && is_a_miss
+        && !memory.proven.has(Requirement::NotBlocked)
+        && !misses.is_power_of_two()
+}
+
 /// A party's steps that take nothing of another's and no `unique` name, and that would be the same
 /// steps in any replay.
 fn clean_steps(stage: &Stage<'_, '_>, play: &Play, party: Party) -> BTreeSet<usize> {
-    let mut clean = BTreeSet::new();
+    let (mut clean, mut given_up) = (BTreeSet::new(), Vec::new());
     for (place, exchange) in play.sent() {
         let Some(line) = stage.script.line(place).filter(|line| line.party == party) else {
             continue;
@@ -59,8 +81,21 @@ fn clean_steps(stage: &Stage<'_, '_>, play: &Play, party: Party) -> BTreeSet<usi
                 && !given.is_a_guess
                 && (!is_listed || stage.terms.catalogue.cursors.contains(&given.kind))
         };
-        if !line.names_another && !line.has_a_unique_name && exchange.taken.iter().all(is_firm) {
+        // Whoever comes next may take an id that its owner has given up.
+        let is_free = exchange.taken.iter().any(|taken| given_up.contains(&&taken.given));
+        if !line.names_another
+            && !line.has_a_unique_name
+            && !is_free
+            && exchange.taken.iter().all(is_firm)
+        {
             clean.insert(place);
+        }
+        if exchange.answer.is_ok() && !line.operation.reads && names_an_ending(&line.operation.name)
+        {
+            // A parent outlives its child, and other steps still name it.
+            let is_the_subject =
+                |given: &&Yield| line.operation.hints.subject.as_ref() == Some(&given.kind);
+            given_up.extend(exchange.taken.iter().map(|taken| &taken.given).filter(is_the_subject));
         }
     }
     clean

@@ -33,6 +33,8 @@ pub(crate) struct Memory {
     steady: BTreeSet<(usize, String)>,
     /// A read and a write of the same tenant that was shown to change it.
     effects: BTreeSet<(usize, Option<usize>)>,
+    /// How often a read has failed for its owner.
+    misses: BTreeMap<usize, u64>,
     /// Once a full experiment has shown a violation, a brief one will do for the next.
     proven: Requirements,
     /// Those of the last run, which should not outlive a reset.

@@ -312,10 +312,11 @@ fn secrecy(line: &Line<'_>) -> Requirement {
 }
 
 pub(super) fn shown(markers: &Markers, exchange: &Exchange) -> BTreeSet<usize> {
-    match &exchange.answer {
-        Ok(result) => &markers.found_in(result) | &markers.found_in(&exchange.beside),
+    let answered = match &exchange.answer {
+        Ok(result) => markers.found_in(result),
         Err(error) => markers.found_in(&serde_json::json!(error)),
-    }
+    };
+    &answered | &markers.found_in(&exchange.beside)
 }
 
 fn is_a_name(hole: &Hole) -> bool {

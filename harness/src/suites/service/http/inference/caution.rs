@@ -30,13 +30,13 @@ const RULES: [Rule; 5] = [
     Rule {
         reason: CREDENTIALS,
         anywhere: "log ?(in|out|off)|sign ?(in|out|up)|oauth2?|oidc|saml|sso|authorize|impersonate|(token|auth|session) refresh|refresh token",
-        in_a_write: "auth|authenticate|register|password|passwd|token|(api|access|secret|ssh) ?key|key (rotate|revoke)|credential|mfa|2fa|t?otp|me|myself|self|whoami|current (user|session)|session current",
+        in_a_write: "auth|authenticate|register|password|passwd|token|(api|access|secret|ssh) ?key|key (rotate|revoke)|credential|mfa|2fa|t?otp|me|myself|self|whoami|current (user|session)|session current|user data|^ (api )?(v\\d+ )?refresh $",
         described: "log ?out|sign ?out|(change|reset|update|set|rotate) (\\w+ ){0,3}password|(revoke|invalidate|rotate|regenerate|expire) (\\w+ ){0,3}(token|key|credential|session)|(delete|deactivate|disable|suspend|close|remove|erase) (the |all )?(current |own |caller |calling |my |your |authenticated )(\\w+ ){0,2}(account|tenant|user|org|organi[sz]ation|workspace)",
     },
     Rule {
         reason: CODE,
-        anywhere: "exec|execute|eval|evaluate|shell|terminal|(un)?install|shutdown|restart|reboot|mcp",
-        in_a_write: "run|build|compile|deploy|invoke|script|command|sql|plugin|upgrade|migrate|reload|sandbox|kernel|validate code|custom component|restore backup|backup",
+        anywhere: "exec|execute|eval|evaluate|shell|terminal|(un)?install|shutdown|restart|reboot|mcp|build (stream|event)",
+        in_a_write: "run|predict|process|build|compile|deploy|invoke|script|command|sql|plugin|upgrade|migrate|reload|sandbox|kernel|validate code|custom component|backup",
         described: "(execute|run|evaluate|compile) (\\w+ ){0,4}(code|script|command|shell|sql|program|python|javascript|expression)|(un)?install (\\w+ ){0,4}(package|plugin|software|extension|module|dependency|server)",
     },
     Rule {
@@ -73,10 +73,7 @@ const FIELDS: [(&str, &str); 9] = [
 ];
 
 static PATTERNS: LazyLock<Vec<[Option<Regex>; 3]>> = LazyLock::new(|| {
-    let compiled = |words: &str| match words.starts_with('^') {
-        true => Regex::new(words).ok(),
-        false => Regex::new(&format!(" ({words}) ")).ok(),
-    };
+    let compiled = |words: &str| Regex::new(&format!("(^| )({words})( |$)")).ok();
     RULES
         .iter()
         .map(|rule| [rule.anywhere, rule.in_a_write, rule.described].map(compiled))

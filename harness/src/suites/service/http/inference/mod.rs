@@ -173,12 +173,13 @@ impl Route {
         if is_in(&corrections.leave_out) {
             return Some("as the settings ask".into());
         }
-        let names_a_thing = self.roles.values().flatten().any(|role| role.contains(':'));
+        // A service may pass over a filter that is optional.
+        let offer = Offer::read(&self.operation);
+        let names_a_thing = offer.as_ref().map_or(true, |offer| !offer.requires.is_empty());
         let is_sweeping = !names_a_thing && self.ends();
         let caution = caution::reason(&self.endpoint, self.operation.reads, resources)
             .or(is_sweeping.then_some(caution::OLD_DATA))
             .filter(|_| !is_in(&corrections.include));
-        let unusable = || Offer::read(&self.operation).err().map(|cause| format!("since {cause}"));
-        caution.map(str::to_owned).or_else(unusable)
+        caution.map(str::to_owned).or(offer.err().map(|cause| format!("since {cause}")))
     }
 }

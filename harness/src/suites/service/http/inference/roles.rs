@@ -279,6 +279,9 @@ impl Caster<'_> {
     /// The kind of id that a value is, if its key says so.
     fn kind_of(&self, schema: &Value, site: Site<'_>) -> Option<String> {
         let is_opaque = schema["type"] == "integer" || schema["format"] == "uuid";
+        if let Some(listed) = stem(site.key).strip_suffix("_list") {
+            return self.resources.kind(listed).cloned();
+        }
         let Some(own) = id_stem(site.key).or((site.key == "body" && is_opaque).then(String::new))
         else {
             let is_a_reference = is_opaque && !self.is_an_owner(site);

@@ -31,6 +31,8 @@ pub(crate) struct Client {
     agent: Agent,
     /// The origin and the base path, with no slash at its end.
     pub base: String,
+    /// The names of the operations that no redirect may lead to.
+    pub off_limits: Vec<String>,
     interval: Duration,
     next_turn: Mutex<Instant>,
 }
@@ -112,6 +114,7 @@ impl Client {
         Ok(Self {
             agent: config.build().new_agent(),
             base: String::new(),
+            off_limits: Vec::new(),
             interval,
             next_turn: Mutex::new(Instant::now()),
         })
@@ -154,23 +157,33 @@ impl Client {
                 sleep(wait)?;
                 continue;
             }
-            let next = received.header("location").and_then(|location| url.join(location).ok());
-            let is_followed =
-                |next: &Url| next.origin() == url.origin() && redirects < MAX_REDIRECTS;
-            match (received.status, next.filter(is_followed)) {
-                (307 | 308, Some(next))
-                    if wire.method == "GET" || is_the_same_place(&url, &next) =>
-                {
-                    url = next
-                }
-                (301..=303, Some(next)) => {
-                    let is_kept = received.status != 303 && is_the_same_place(&url, &next);
-                    (url, wire) = (next, if is_kept { wire } else { Wire::get("") });
-                }
-                _ => return Ok(received),
-            }
+            // Only a 303, or a POST that is moved for now, asks for a read of the result.
+            let is_a_read =
+                received.status == 303 || received.status == 302 && wire.method == "POST";
+            let next = if is_a_read { Wire::get("") } else { wire };
+            let place = received.header("location").and_then(|location| url.join(location).ok());
+            let is_followed = |place: &Url| {
+                [301, 302, 303, 307, 308].contains(&received.status)
+                    && place.origin() == url.origin()
+                    && redirects < MAX_REDIRECTS
+                    && !self.is_off_limits(next.method, place)
+            };
+            let Some(place) = place.filter(is_followed) else { return Ok(received) };
+            (url, wire) = (place, next);
             redirects += 1;
         }
+    }
+
+    fn is_off_limits(&self, method: &str, url: &Url) -> bool {
+        let base = Url::parse(&self.base).map(|base| base.path().to_owned()).unwrap_or_default();
+        let path = url.path().strip_prefix(base.trim_end_matches('/')).unwrap_or(url.path());
+        let asked = format!("{method} {path}");
+        let asked: Vec<_> = asked.trim_end_matches('/').split('/').collect();
+        self.off_limits.iter().any(|name| {
+            let own: Vec<_> = name.trim_end_matches('/').split('/').collect();
+            let is_alike = |(own, asked): (&&str, &&str)| own == asked || own.contains('{');
+            own.len() == asked.len() && own.iter().zip(&asked).all(is_alike)
+        })
     }
 
     fn once(
@@ -195,7 +208,8 @@ impl Client {
             }
             Payload::Parts(parts) => {
                 let form = parts.iter().fold(Form::new(), with_part);
-                self.run(request, form, bounds)
+                let media = format!("multipart/form-data; boundary={}", form.boundary());
+                self.run(request.header("content-type", media), form, bounds)
             }
         };
         sent.map_err(|error| match error {
@@ -262,12 +276,6 @@ impl Received {
         let longest = if asked.is_some() { LONGEST_WAIT } else { 2 * LONGEST_GUESSED_WAIT };
         (self.status == 429 && waited.saturating_add(wait) <= longest).then_some(wait)
     }
-}
-
-/// A write is sent on only where a slash was added or taken away. Anywhere else it would be
-/// another operation, which may be one that was left out.
-fn is_the_same_place(url: &Url, next: &Url) -> bool {
-    url.path().trim_end_matches('/') == next.path().trim_end_matches('/')
 }
 
 fn with_part<'a>(form: Form<'a>, part: &'a super::wire::Part) -> Form<'a> {
