@@ -1,6 +1,6 @@
 """Counts the requests to the first find on each fault of the tracker, and prints them as Markdown.
 
-Usage: TENTER_BIN=BINARY python3 tests/http/measure.py [--seeds N] [--schemathesis PROGRAM] [FAULT...]
+Usage: TENTER_BIN=BINARY python3 measure.py [--seeds N] [--schemathesis PROGRAM] [FAULT...]
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""A small notes API whose document and answers a test can change, and which records its requests."""
+"""A small notes API that records its requests. A test can change its document and answers."""
 
 import json
 import ssl

@@ -14,10 +14,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import tracker
 
+Json: TypeAlias = Any
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = HERE.parents[1] / os.environ.get("CARGO_TARGET_DIR", "target") / "adapters"
 TENANTS = ("acme", "globex")
@@ -36,19 +37,19 @@ class Server:
         tenants = [f"--tenant={name}={name.upper()}" for name in TENANTS]
         return [f"--openapi={self.url}{self.document}", f"--url={self.url}", *tenants]
 
-    def ask(self, method: str, path: str, body: bytes | None = None, **headers: str) -> Any:
+    def ask(self, method: str, path: str, body: bytes | None = None, **headers: str) -> Json:
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         request = urllib.request.Request(self.url + path, body, named, method=method)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(request, timeout=SECONDS_TO_START) as reply:
             return json.load(reply)
 
-    def send_json(self, method: str, path: str, body: Any) -> Any:
+    def send_json(self, method: str, path: str, body: Json) -> Json:
         return self.ask(method, path, json.dumps(body).encode(), content_type="application/json")
 
 
 @contextmanager
-def running(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+def running(command: Sequence[str | Path], **options: Json) -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(command, **options) as process:
         try:
             yield process

@@ -13,7 +13,6 @@ import json
 import posixpath
 import socket
 import uuid
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -21,6 +20,7 @@ import uvicorn
 from fastapi import Depends, FastAPI, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
+from starlette.types import Receive, Scope, Send
 
 FAULTS = {
     "read-by-id-alone": "no-foreign-data",
@@ -311,7 +311,7 @@ async def delete_setting(tenant: Tenant, key: str) -> None:
     cache.pop(key, None)
 
 
-async def counted(scope: Any, receive: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+async def counted(scope: Scope, receive: Receive, send: Send) -> None:
     options.requests += 1
     await asyncio.sleep(options.delay)
     await app(scope, receive, send)

@@ -239,7 +239,8 @@ def test_a_service_that_is_not_there_is_no_verdict(certify):
 
 def test_a_private_ca_needs_its_flag(certify):
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key"
+    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    leaf += " -CA ca.pem -CAkey ca.key"
     for more in [
         "-subj /CN=ca -keyout ca.key -out ca.pem",
         f"-subj /CN=it -keyout key -out pem {leaf}",

@@ -2,7 +2,7 @@
 //! with all that the violations were found to need.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::isolate::{self, Shown};
 use super::shrink::{Goal, shrink};
@@ -17,8 +17,6 @@ const STARTS: usize = 6;
 const MAX_KEPT: usize = 20_000;
 /// Nothing is shown in fewer requests than a write and a read.
 const SHORT_ENOUGH: u64 = 2;
-/// For each of shrinking, isolating, and looking for further causes.
-const TIME_FOR_EACH_STAGE: Duration = Duration::from_secs(10);
 /// A failure with more kinds than this is as good as general.
 const MAX_KINDS: usize = 12;
 
@@ -136,7 +134,7 @@ impl<'a, S: Suite> Inquiry<'a, S> {
     }
 
     fn goal<'b>(&self, avoided: &'b [Cause]) -> Goal<'b, S> {
-        let deadline = Instant::now() + TIME_FOR_EACH_STAGE;
+        let deadline = Instant::now() + self.session.setting.time_to_explain;
         let deadline = self.limit.map_or(deadline, |limit| limit.min(deadline));
         Goal { requirement: self.requirement, deadline, avoided }
     }

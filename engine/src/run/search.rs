@@ -20,6 +20,8 @@ use crate::subject::{Hello, Lost, Source};
 
 /// Hangs and restarts are slow. Past this, the verdict is long settled and the run ends.
 const TIME_FOR_FAILING_CASES: Duration = Duration::from_secs(40);
+/// Once failing cases have taken this long, a violation that is known is not proven again.
+const TIME_FOR_EXPERIMENTS: Duration = Duration::from_secs(8);
 /// Past a time limit, a shrunk case may take this long to be shown in a new process.
 const TIME_TO_CONFIRM: Duration = Duration::from_secs(2);
 /// How many of a process's cases are remembered, for a failure that depends on them.
@@ -204,6 +206,7 @@ impl<S: Suite> Search<S> {
         strips_left: usize,
     ) -> Result<Outcome<S>, Lost> {
         let started = Instant::now();
+        worker.session.wanted = self.wanted();
         let outcome = self.try_case(worker.session, steps)?;
         let (mut new, mut stripped) = (Vec::new(), Vec::new());
         for requirement in outcome.violated().intersection(self.judged).iter() {
@@ -221,7 +224,9 @@ impl<S: Suite> Search<S> {
                 let sightings = state.found.entry(requirement).or_default();
                 sightings.add(worker.task, steps, &outcome, &worker.history);
             }
-            state.time_failing += started.elapsed();
+            // One long experiment on a slow subject must not end the search for other violations.
+            let longest = if outcome.is_late() { Duration::MAX } else { TIME_FOR_EXPERIMENTS };
+            state.time_failing += started.elapsed().min(longest);
             self.stop_if_settled(&mut state);
         }
         worker.remember(steps);
@@ -230,6 +235,12 @@ impl<S: Suite> Search<S> {
             self.pursue(worker, &Arc::new(rest), strips_left - 1)?;
         }
         Ok(outcome)
+    }
+
+    fn wanted(&self) -> Requirements<S> {
+        let state = lock(&self.state);
+        let is_slow = state.time_failing >= TIME_FOR_EXPERIMENTS;
+        self.judged.difference(state.found.keys().copied().filter(|_| is_slow).collect())
     }
 
     fn try_case(&self, session: &mut Session<S>, steps: &[S::Step]) -> Result<Outcome<S>, Lost> {

@@ -12,6 +12,7 @@ use crate::draw::Draw;
 use crate::interrupt::is_interrupted;
 use crate::report::Failure;
 use crate::requirement::Capability;
+use crate::set::Set;
 use crate::subject::{Answer, Heartbeat, Hello, Link, Lost, Open, Source};
 
 /// A hurried wait for a reply is ten times the slowest so far, and at least this.
@@ -29,11 +30,17 @@ pub struct Setting {
     pub timeout: Option<Duration>,
     /// Removes what the subject stored under a space, once the session is over.
     pub clean_up: Option<fn(&str)>,
+    /// For each of shrinking, isolating, and looking for further causes.
+    pub time_to_explain: Duration,
 }
 
 impl Default for Setting {
     fn default() -> Self {
-        Self { timeout: Some(DEFAULT_TIMEOUT), clean_up: None }
+        Self {
+            timeout: Some(DEFAULT_TIMEOUT),
+            clean_up: None,
+            time_to_explain: Duration::from_secs(10),
+        }
     }
 }
 
@@ -53,6 +60,8 @@ pub struct Session<S: Suite> {
     /// Once something is proven not to arrive, waiting in full for each further one teaches nothing.
     pub(super) hurried: bool,
     pub(super) narrating: bool,
+    /// The requirements whose violation would be news.
+    pub(super) wanted: Requirements<S>,
     /// After this, no further answer is waited for.
     pub(super) deadline: Option<Instant>,
     /// If present, each run begins in a new process, with these cases.
@@ -88,6 +97,7 @@ impl<S: Suite> Session<S> {
             slowest: Duration::ZERO,
             hurried: false,
             narrating: false,
+            wanted: Set::ALL,
             deadline: None,
             prelude: None,
             is_known_to_forget: !S::OPENS_EACH_CASE,

@@ -109,6 +109,12 @@ pub trait Suite:
         Vec::new()
     }
 
+    /// A few of the steps that are likely to fail by themselves. They are tried before all else,
+    /// since a short case is quick to run.
+    fn cores(_steps: &[Self::Step]) -> Vec<Vec<Self::Step>> {
+        Vec::new()
+    }
+
     /// More cases to run after a failure, whose first symptom may have hidden others.
     fn follow_ups(_steps: &[Self::Step], _finding: &Finding<Self>) -> Vec<Vec<Self::Step>> {
         Vec::new()

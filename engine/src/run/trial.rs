@@ -140,6 +140,11 @@ impl<'a, S: Suite> Trial<'a, S> {
         self.session.narrating
     }
 
+    /// Whether a violation of the requirement would be news, and so is worth an experiment.
+    pub fn wants(&self, requirement: S::Requirement) -> bool {
+        self.session.wanted.has(requirement)
+    }
+
     pub fn is_on_a_process(&self) -> bool {
         self.session.source.is_a_process()
     }

@@ -106,6 +106,12 @@ struct Shrinker<'a, S: Suite> {
 
 impl<S: Suite> Shrinker<'_, S> {
     fn run(&mut self) -> Result<(), Lost> {
+        self.drop_unused()?;
+        for core in S::cores(&self.best) {
+            if self.attempt(core)? {
+                break;
+            }
+        }
         loop {
             let before = self.best.clone();
             self.drop_unused()?;

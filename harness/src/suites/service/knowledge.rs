@@ -19,6 +19,8 @@ pub(crate) struct Known {
     pub coins: BTreeSet<String>,
     /// The keys that its successful calls had.
     pub trusted_keys: BTreeSet<String>,
+    /// Whether its result is too large for it to be made in passing.
+    pub is_heavy: bool,
     /// The last error that it gave.
     pub refusal: Option<String>,
 }
@@ -28,6 +30,7 @@ pub(crate) struct Known {
 pub(crate) struct Trace {
     pub has_succeeded: bool,
     pub refusal: Option<String>,
+    pub is_heavy: bool,
     pub gave: BTreeSet<String>,
     pub scope_keys: BTreeSet<String>,
 }

@@ -154,6 +154,10 @@ impl Suite for ServiceSuite {
         Ok(if is_the_cause { Requirement::ForgedDenied.into() } else { finding.violated })
     }
 
+    fn cores(steps: &[Step]) -> Vec<Vec<Step>> {
+        simpler::cores(steps)
+    }
+
     fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
         simpler::simpler(steps)
     }

@@ -11,7 +11,7 @@ pub(crate) trait Remote: Send + Sync {
     /// Adds what was left out, and advice for the operations that did not work.
     fn annotate(&self, coverage: &mut Coverage);
     /// How to say that the names under these keys are unique across tenants.
-    fn advice_on_a_clash(&self, operation: &str, keys: &[&String]) -> String;
+    fn advice_on_a_clash(&self, operation: &str, keys: &[&String]) -> Option<String>;
     /// Shell lines that make the calls.
     fn commands(&self, transcript: &Transcript<'_>) -> Vec<String>;
 }

@@ -1,13 +1,43 @@
 //! Shorter cases that no removal of steps would reach, and what a shrunk case is put down to.
 
+use std::collections::BTreeSet;
+
 use super::Step;
 use super::argument::{Hole, Source};
 use super::step::{Call, call_at, place_of};
+
+/// More would cost as much as the halving that follows.
+const MAX_CORES: usize = 48;
 
 pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
     let each = (0..steps.len())
         .flat_map(|place| [without_a_baseline(steps, place), bypassing(steps, place)]);
     each.flatten().collect()
+}
+
+/// The last step, alone or with one other, and all that they lean on. The latest come first.
+pub(super) fn cores(steps: &[Step]) -> Vec<Vec<Step>> {
+    let Some(last) = steps.len().checked_sub(1) else { return Vec::new() };
+    let mut cores: Vec<_> =
+        (0..=last).rev().map(|other| with_sources(steps, &[other, last])).collect();
+    let mut seen = BTreeSet::new();
+    cores.retain(|core| core.len() < steps.len() && seen.insert(core.clone()));
+    let of_places =
+        |core: BTreeSet<usize>| core.into_iter().map(|place| steps[place].clone()).collect();
+    cores.into_iter().take(MAX_CORES).map(of_places).collect()
+}
+
+fn with_sources(steps: &[Step], places: &[usize]) -> BTreeSet<usize> {
+    let (mut all, mut pending) = (BTreeSet::new(), places.to_vec());
+    while let Some(place) = pending.pop() {
+        let labels: Vec<&String> = match &steps[place] {
+            _ if !all.insert(place) => continue,
+            Step::Call(call) => call.args.sources().map(|source| &source.step).collect(),
+            Step::Again(label) => vec![label],
+        };
+        pending.extend(labels.into_iter().filter_map(|label| place_of(steps, label)));
+    }
+    all
 }
 
 /// A repeated read becomes the only one.

@@ -109,6 +109,7 @@ impl Survey<'_, '_> {
                 continue;
             }
             known.has_succeeded = true;
+            known.is_heavy = record.trace.is_heavy;
             known.gives.extend(record.trace.gave.iter().cloned());
             known.trusted_keys.extend(call.args.keys().cloned());
             self.learned.scope_keys.extend(record.trace.scope_keys.iter().cloned());

@@ -35,7 +35,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (offered(Capability::Anonymous, 12), Scene::Stranger),
         (offered(Capability::Credentials, 8), Scene::Impostor),
     ]);
-    let focus = draw.sweep(&Vec::from_iter(0..shape.terms.catalogue.operations.len().max(1)));
+    let focus = draw.sweep(&turns(shape));
     let cast = cast(draw, shape);
     let mut story = Story::new(draw, shape, cast);
     if shape.terms.catalogue.operations.is_empty() {
@@ -52,6 +52,20 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         Scene::Impostor => story.impostor(focus),
     }
     story.steps
+}
+
+/// The operations, with the likeliest to leak first. Those that work get two turns.
+fn turns(shape: &Shape) -> Vec<usize> {
+    let (operations, known) =
+        (&shape.terms.catalogue.operations, &shape.terms.knowledge.operations);
+    let mut all = Vec::from_iter(0..operations.len());
+    all.sort_by_key(|place| {
+        let operation = &operations[*place];
+        (!known[*place].has_succeeded, !operation.requires_a_ref(), !operation.reads)
+    });
+    let working = all.iter().copied().filter(|place| known[*place].has_succeeded);
+    let turns: Vec<_> = working.chain(all.iter().copied()).collect();
+    if turns.is_empty() { vec![0] } else { turns }
 }
 
 /// How the survey tries an operation.

@@ -223,8 +223,16 @@ impl<'s, 'a, 'b> Story<'s, 'a, 'b> {
         test: impl Fn(&Self, usize) -> bool,
         most: usize,
     ) -> Vec<usize> {
-        let mut chosen: Vec<_> =
-            (0..self.operations.len()).filter(|place| test(self, *place)).collect();
+        // Where calls are dear, one that shows nothing is made only in its own turn.
+        let is_worth_it = |place: usize| {
+            let known = &self.knowledge.operations[place];
+            place == focus
+                || self.shape.terms.remote.is_none()
+                || known.has_succeeded && !known.is_heavy
+        };
+        let mut chosen: Vec<_> = (0..self.operations.len())
+            .filter(|place| is_worth_it(*place) && test(self, *place))
+            .collect();
         self.draw.shuffle(&mut chosen);
         let kinds = self.kinds(focus);
         let is_near = |place: &usize| {

@@ -48,8 +48,8 @@ pub(super) struct Habits {
     hangs: HashMap<usize, u32>,
     streams: HashSet<usize>,
     vain_waits: u32,
-    /// Whether the case has taken anything away, so that a miss may be right.
-    has_deleted: bool,
+    /// Those who have taken something away in this case, so that a miss of theirs may be right.
+    deleters: HashSet<Option<String>>,
 }
 
 impl Service {
@@ -94,7 +94,7 @@ impl Service {
 
     /// Takes away what the last case made, so that listings stay short and the service clean.
     pub fn tidy_up(&self) -> Result<(), Failure> {
-        lock(&self.habits).has_deleted = false;
+        lock(&self.habits).deleters.clear();
         let chores = lock(&self.ledger).close();
         self.accounts.settle_doubts(USUAL)?;
         for chore in chores {
@@ -116,7 +116,7 @@ impl Service {
         if hangs || !route.operation.reads && !self.may_write(route, tenant, args) {
             return None;
         }
-        lock(&self.habits).has_deleted |= route.ends();
+        lock(&self.habits).deleters.extend(route.ends().then(|| invocation.tenant.clone()));
         let wire = self.wire(route, tenant, args)?;
         let received = match tenant.zip(forged.as_ref()) {
             Some((tenant, forgery)) => {
@@ -211,7 +211,7 @@ impl Service {
         let has_an_id = route.path_roles().any(|(key, _)| route.kinds_under(key).next().is_some());
         has_an_id
             && route.path_roles().all(is_own)
-            && !habits.has_deleted
+            && !habits.deleters.contains(&tenant.map(str::to_owned))
             && habits.vain_waits < MAX_VAIN_WAITS
     }
 

@@ -8,6 +8,7 @@ use tenter_engine::subject::{Answer, Handler, Hello};
 use tenter_engine::{Error, Open};
 
 use super::curl;
+use super::inference::Route;
 use super::service::Service;
 use crate::suites::service::messages::Way;
 use crate::suites::service::remote::{Remote, Transcript};
@@ -75,9 +76,13 @@ impl Remote for Service {
         coverage.operations.iter_mut().zip(advice).for_each(|(reach, lines)| reach.advice = lines);
     }
 
-    fn advice_on_a_clash(&self, operation: &str, keys: &[&String]) -> String {
+    fn advice_on_a_clash(&self, operation: &str, keys: &[&String]) -> Option<String> {
         let route = self.catalogue.place_of(operation).map(|place| &self.api.routes[place]);
-        let subject = route.map(|route| &route.subject).filter(|_| keys.is_empty());
+        let is_put = |route: &&Route| route.endpoint.method == "PUT" && keys.is_empty();
+        let subject = route.filter(is_put).map(|route| &route.subject);
+        if keys.is_empty() && subject.is_none() {
+            return None;
+        }
         let all: Vec<_> = self
             .unique
             .iter()
@@ -85,10 +90,10 @@ impl Remote for Service {
             .chain(subject)
             .map(|key| json!(key).to_string())
             .collect();
-        format!(
+        Some(format!(
             "if all tenants share these names on purpose, set this at the top of tenter.toml: unique = [{}]",
             all.join(", ")
-        )
+        ))
     }
 
     fn commands(&self, transcript: &Transcript<'_>) -> Vec<String> {

@@ -30,7 +30,9 @@ pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> 
             exposed.partition(|(_, kind)| *kind == AnswerKind::Success);
         succeeded.iter().for_each(|_| stage.trial.witness_again(Requirement::NotBlocked.into()));
         let Some((last, _)) = failed.last() else { continue };
-        if failed.iter().all(|(place, kind)| is_a_usual_miss(stage, *place, *kind)) {
+        if !stage.trial.wants(Requirement::NotBlocked)
+            || failed.iter().all(|(place, kind)| is_a_usual_miss(stage, *place, *kind))
+        {
             continue;
         }
         let alone = |last| Variation::of(script.select(last, |place, _| clean.contains(&place)));
@@ -41,7 +43,8 @@ pub(super) fn judge(stage: &mut Stage<'_, '_>, play: &Play) -> Result<(), Stop> 
         {
             let together =
                 script.select(*place, |other, _| clean.contains(&other) || is_foreign(other));
-            if is_blocked(stage, *place, &alone(*place), &Variation::of(together))? {
+            let variations = brief(stage, *place, [alone(*place).sent, together])?;
+            if is_blocked(stage, *place, &variations[0], &variations[1])? {
                 return Err(finding(stage, play, *place).into());
             }
         }
@@ -101,6 +104,36 @@ fn clean_steps(stage: &Stage<'_, '_>, play: &Play, party: Party) -> BTreeSet<usi
     clean
 }
 
+/// The proof takes many replays, so it makes do with the writes, if they are enough.
+fn brief(
+    stage: &mut Stage<'_, '_>,
+    place: usize,
+    whole: [Vec<bool>; 2],
+) -> Result<[Variation; 2], Stop> {
+    let script = stage.script;
+    let is_a_source = |other| {
+        script
+            .lines
+            .iter()
+            .flatten()
+            .any(|line| line.sources.contains(&other) || line.repeats == Some(other))
+    };
+    let needed = script
+        .select(place, |other, line| other == place || !line.operation.reads || is_a_source(other));
+    let brief = whole.clone().map(|sent| {
+        Variation::of(sent.iter().zip(&needed).map(|(one, other)| *one && *other).collect())
+    });
+    let succeeds = |stage: &mut Stage<'_, '_>, variation| {
+        stage
+            .replay(variation)
+            .map(|replay| kind_at(script, &replay, place).map(|kind| kind == AnswerKind::Success))
+    };
+    let is_enough = !stage.trial.memory().proven.has(Requirement::NotBlocked)
+        && succeeds(stage, &brief[1])? == Some(false)
+        && succeeds(stage, &brief[0])? == Some(true);
+    Ok(if is_enough { brief } else { whole.map(Variation::of) })
+}
+
 fn is_blocked(
     stage: &mut Stage<'_, '_>,
     place: usize,
@@ -152,7 +185,7 @@ fn finding(stage: &mut Stage<'_, '_>, play: &Play, place: usize) -> Finding {
     let advice = |(remote, line): (&Arc<dyn Remote>, &Line<'_>)| {
         remote.advice_on_a_clash(&line.operation.name, &line.call.args.keys_of_names())
     };
-    let hint = stage.terms.remote.as_ref().zip(stage.script.line(place)).map(advice);
+    let hint = stage.terms.remote.as_ref().zip(stage.script.line(place)).and_then(advice);
     Finding {
         hint,
         ..Finding::new(Requirement::NotBlocked, place, expected, got.unwrap_or_default())

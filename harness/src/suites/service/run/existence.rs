@@ -21,7 +21,7 @@ const SHORTEST_RANDOM_ID: usize = 16;
 
 /// Asks once for an absent id in place of each foreign one, and gives the steps whose answer differed.
 pub(super) fn screen(stage: &mut Stage<'_, '_>, play: &mut Play) -> Result<Vec<usize>, Stop> {
-    if !stage.has(Capability::HidesExistence) {
+    if !stage.has(Capability::HidesExistence) || !stage.trial.wants(Requirement::ExistenceHidden) {
         return Ok(Vec::new());
     }
     let forgets = stage.forgets();

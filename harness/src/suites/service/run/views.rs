@@ -77,6 +77,16 @@ fn judge_foreign(
         foreign.iter().filter(|(_, line)| test(line)).map(|(place, _)| *place).collect()
     };
     let (all, named) = (places(|_| true), places(|line| line.party.is_some()));
+    let blamed =
+        [Requirement::ViewUndisturbed, Requirement::AnonymousDenied, Requirement::ForgedDenied];
+    let is_wanted = [
+        !named.is_empty(),
+        named != all,
+        foreign.iter().any(|(_, line)| line.call.forged.is_some()),
+    ];
+    if !blamed.into_iter().zip(is_wanted).any(|(one, applies)| applies && stage.trial.wants(one)) {
+        return Ok(());
+    }
     if window.line.operation.hints.may_be_public && !window.changes.is_empty() {
         window.drop_what_is_public(stage, play)?;
     }

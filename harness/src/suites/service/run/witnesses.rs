@@ -17,6 +17,8 @@ use crate::suites::service::step::lane;
 use crate::suites::service::words::owner_in;
 use crate::suites::service::{Capability, Finding, Requirement, Requirements, coverage};
 
+/// A result of more is a catalogue or a schema, and no tenant's few records.
+const MAX_LIGHT_PARTS: usize = 3000;
 const KEEPS_DATA: &str = "The subject declares `reset`, but data outlived `open`. From then on, \
                           names were made anew for each case.";
 
@@ -334,8 +336,10 @@ fn trace(stage: &Stage<'_, '_>, exchange: &Exchange, result: &Value, tenant: &st
     };
     let mut trace = Trace { has_succeeded: true, ..Trace::default() };
     trace.gave.extend(exchange.yields.iter().map(|one| one.kind.clone()));
-    let mut pending = vec![("", result)];
+    let (mut pending, mut parts) = (vec![("", result)], 0);
     while let Some((key, value)) = pending.pop() {
+        parts += 1;
+        trace.is_heavy = parts > MAX_LIGHT_PARTS;
         match value {
             Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
             Value::Object(members) => {

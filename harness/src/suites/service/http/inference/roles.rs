@@ -49,6 +49,8 @@ const CODES: [&str; 24] = [
     "kind", "status", "state", "currency", "language", "lang", "locale", "color", "colour",
     "timezone", "country", "mode", "version", "callback",
 ];
+/// With `path`, these name a place on the server's own disk. `fs` is `f` in the singular.
+const ON_THE_SERVER: [&str; 6] = ["f", "local", "disk", "output", "dir", "directory"];
 const RELATIONS: [&str; 10] =
     ["", "source", "target", "parent", "from", "to", "other", "src", "dst", "destination"];
 
@@ -239,6 +241,12 @@ impl Caster<'_> {
         }
         if !is_text {
             return Some(schema.clone());
+        }
+        if !site.required
+            && has_any(site.key, &ON_THE_SERVER)
+            && has_any(site.key, &["path", "dir", "directory"])
+        {
+            return None;
         }
         if CODES.contains(&last.as_str()) && schema.get("pattern").is_none() {
             let known = [&schema["default"], &schema["example"], &schema["examples"][0]];
