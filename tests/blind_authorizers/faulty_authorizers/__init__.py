@@ -1,0 +1,1 @@
+"""Correct and faulty subjects for the `authorizer` suite."""
