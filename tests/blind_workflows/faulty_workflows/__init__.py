@@ -1,0 +1,1 @@
+"""A durable workflow engine, its sound variations and its faults."""

@@ -1,0 +1,1 @@
+"""Faults, each a subclass of the engine that gets one thing wrong."""
