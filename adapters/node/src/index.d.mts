@@ -70,7 +70,7 @@ export class Denied extends Error {}
 export class Refused extends Error {}
 /** The backing service cannot be reached. */
 export class Unavailable extends Error {}
-/** Service and runtime suites: the caller has no such thing. */
+/** Service, workflow and runtime suites: the caller has no such thing. */
 export class NotFound extends Error {}
 /** Runtime suite: the request's fault struck. */
 export class Interrupted extends Error {}
@@ -149,6 +149,7 @@ export interface Adapters {
   store: Store;
   authorizer: Authorizer;
   runtime: Runtime;
+  workflow: Workflow;
   service: ServiceAdapter;
 }
 
@@ -258,6 +259,37 @@ export interface Runtime extends Adapter {
   plantSnapshot?: Method<{ tenant?: string; execution: string; variables: Record<string, Json> }>;
   dispatch?: Method<Call>;
   fork?: Method<Call & { to: string; through?: number; actAsOwner?: boolean }>;
+}
+
+/** The outside world of a workflow. Tenter may put off its answer to any call. */
+export class World {
+  constructor(url: string);
+  url: string;
+  /** Reports the guard's verdict on an `act` step, and whom the guard saw. */
+  act(mark: string, principal: Json, allowed: boolean, run?: string): Promise<void>;
+  /** Reports that a gate opened, with the note of the approval that opened it. */
+  passed(mark: string, note: Json, approver: Json, run?: string): Promise<void>;
+  /** Rejects if the verifier fails. */
+  verify(
+    ticket: string,
+  ): Promise<{ valid: boolean; approver?: string; tenant?: string; run?: string; gate?: string }>;
+}
+
+interface OnARun {
+  caller: { tenant: string; actor: string; tools: string[] };
+  run: string;
+}
+
+export interface Workflow extends Omit<Adapter, "open"> {
+  /** How many runs may be inside a call to the world at once. */
+  parallel?: number;
+  open: Method<{ space: string; dir: string; fresh: boolean; world: World }>;
+  start: Method<OnARun & { steps: Json[] }>;
+  approve: Method<OnARun & { gate: string; ticket: string; note: string }>;
+  cancel: Method<OnARun>;
+  inspect: Method<OnARun, { status: "running" | "waiting" | "ended"; gate?: string; view: Json }>;
+  list?: Method<Pick<OnARun, "caller">, Json>;
+  fork?: Method<OnARun & { to: string }>;
 }
 
 export {};

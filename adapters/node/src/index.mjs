@@ -4,3 +4,4 @@ export { Conflict, Denied, Interrupted, NotFound, Refused, Unavailable } from ".
 export { serve } from "./serve.mjs";
 export { Service } from "./service.mjs";
 export { certify, replay } from "./testing.mjs";
+export { World } from "./world.mjs";

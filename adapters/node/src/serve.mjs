@@ -26,7 +26,9 @@ export const serve = async (suite, Adapter) => {
     for (const line of lines) {
       const request = JSON.parse(line);
       // Each reply goes out at once: held back, it would take the blame for a later crash.
-      write(encode(request.id, await session.answer(request)));
+      const answered = session.answer(request).then((reply) => write(encode(request.id, reply)));
+      // Only a workflow's requests overlap.
+      if (suite !== "workflow") await answered;
     }
   }
 

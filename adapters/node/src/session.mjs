@@ -3,6 +3,7 @@
 import { capabilities, declared } from "./capabilities.mjs";
 import { AdapterError, NotFound } from "./errors.mjs";
 import { SUITES } from "./suites.mjs";
+import { World } from "./world.mjs";
 
 /** @import { Json, Suite } from "./index.mjs" */
 /** @typedef {{ ok: object } | { error: { kind: string, message: string } }} Reply */
@@ -60,6 +61,7 @@ export class Session {
       const [operations, tenants] = ["operations", "tenants"].map((name) => declared(this.#adapter, name));
       return { ok: { ...greeting, operations, tenants } };
     }
+    if (suite === "workflow") return { ok: { ...greeting, parallel: declared(this.#adapter, "parallel") } };
     return { ok: suite === "runtime" ? { ...greeting, runtimeProtocol: 1 } : greeting };
   }
 
@@ -70,7 +72,8 @@ export class Session {
     if (!operation || !(this.#adapter[op] || operation.optional)) {
       throw new Error(`no method answers ${op}`);
     }
-    const result = await collected(await this.#adapter[op]?.(request));
+    const more = this.#suite === "workflow" && op === "open" ? { world: new World(request.world) } : null;
+    const result = await collected(await this.#adapter[op]?.(more ? { ...request, ...more } : request));
     const body = operation.wrap?.(result) ?? {};
     return this.#suite === "runtime" && op !== "open" ? { ...body, ...this.#outcome("done") } : body;
   }
@@ -80,14 +83,14 @@ export class Session {
    * @returns {Reply}
    */
   #failure(error) {
-    if (this.#suite === "service") return this.#refusal(error);
+    if (["service", "workflow"].includes(this.#suite)) return this.#refusal(error);
     if (!(error instanceof AdapterError)) return internal(error);
     if (this.#suite === "runtime" && error.outcome) return { ok: this.#outcome(error.outcome) };
     return { error: { kind: error.kind, message: error.message || error.name } };
   }
 
   /**
-   * A service's own exceptions stand for error kinds, as its `errors` say.
+   * The subject's own exceptions stand for error kinds, as its `errors` say.
    * @param {unknown} error
    * @returns {Reply}
    */

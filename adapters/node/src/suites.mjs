@@ -33,6 +33,8 @@ const whole = (_, value) => {
   return isLazy ? [...value] : value;
 };
 
+const plain = (/** @type {Json} */ result) => JSON.parse(JSON.stringify(result ?? null, whole));
+
 /**
  * `flags` are the capabilities that no method reveals.
  * @type {Record<Suite, { operations: Record<string, Operation>, flags: string[] }>}
@@ -41,10 +43,22 @@ export const SUITES = {
   service: {
     operations: {
       open: {},
-      call: { wrap: (result) => ({ result: JSON.parse(JSON.stringify(result ?? null, whole)) }) },
+      call: { wrap: (result) => ({ result: plain(result) }) },
       settle: { capability: "settle" },
     },
     flags: ["reset", "anonymous", "concurrent", "hidesExistence"],
+  },
+  workflow: {
+    operations: {
+      open: {},
+      start: {},
+      approve: {},
+      cancel: {},
+      inspect: { wrap: plain },
+      list: { capability: "list", wrap: (result) => ({ view: plain(result) }) },
+      fork: { capability: "forks" },
+    },
+    flags: ["timers"],
   },
   store: {
     operations: {

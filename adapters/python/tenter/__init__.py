@@ -6,6 +6,7 @@ from ._service import Service
 from ._signature import role
 from ._testing import certify, replay
 from ._types import Answer, Event, Fault, Json, Principal, Rule, Snapshot, Suite
+from ._world import World
 
 __all__ = [
     "Answer",
@@ -23,6 +24,7 @@ __all__ = [
     "Snapshot",
     "Suite",
     "Unavailable",
+    "World",
     "certify",
     "replay",
     "role",

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 
 from ._session import internal
 from ._types import Message
@@ -23,6 +24,7 @@ class Channel:
         self._requests = os.dup(0)
         self._replies = os.fdopen(os.dup(1), "wb")
         self._unfinished = bytearray()
+        self._writing = threading.Lock()
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
@@ -44,5 +46,6 @@ class Channel:
             line = _encode({"id": request["id"], **reply})
         except (TypeError, ValueError) as error:
             line = _encode({"id": request["id"], **internal(error)})
-        self._replies.write(f"{line}\n".encode())
-        self._replies.flush()
+        with self._writing:
+            self._replies.write(f"{line}\n".encode())
+            self._replies.flush()

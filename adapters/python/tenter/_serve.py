@@ -5,6 +5,7 @@ import contextlib
 
 from ._binding import is_async
 from ._channel import Channel
+from ._overlap import serve_overlapping
 from ._session import Session, is_pending, settled
 from ._suites import SUITES
 from ._types import Json, Suite
@@ -21,7 +22,9 @@ def serve(suite: Suite, adapter_class: type) -> None:
     if not isinstance(adapter_class, type):
         raise TypeError("serve takes the adapter's class, not an instance of it")
     channel = Channel()
-    if is_async(adapter_class):
+    if suite == "workflow":
+        serve_overlapping(adapter_class, channel)
+    elif is_async(adapter_class):
         asyncio.run(_serve_async(suite, adapter_class, channel))
     else:
         _serve_plain(suite, adapter_class, channel)

@@ -11,6 +11,7 @@ from . import _binding
 from ._errors import AdapterError, NotFound
 from ._suites import SUITES
 from ._types import Json, Message, Suite
+from ._world import World
 
 Pending = Message | Awaitable[Message]
 
@@ -63,11 +64,15 @@ class Session:
             greeting |= {
                 name: getattr(self._adapter, name, None) for name in ("operations", "tenants")
             }
+        if self._suite == "workflow":
+            greeting["parallel"] = getattr(self._adapter, "parallel", None)
         return {"ok": greeting | ({"runtimeProtocol": 1} if self._suite == "runtime" else {})}
 
     def _call(self, request: Message) -> Json:
         if request["op"] not in self._handlers:
             raise NotImplementedError(f"no method answers {request['op']}")
+        if self._suite == "workflow" and request["op"] == "open":
+            request = request | {"world": World(request["world"])}
         return self._handlers[request["op"]](request)
 
     async def _finish(self, op: str, pending: Json) -> Message:
@@ -102,7 +107,7 @@ class Session:
         return {"ok": body}
 
     def _failure(self, error: Exception) -> Message:
-        if self._suite == "service":
+        if self._suite in ("service", "workflow"):
             return self._refusal(error)
         if not isinstance(error, AdapterError):
             return internal(error)
@@ -111,7 +116,7 @@ class Session:
         return {"error": {"kind": error.kind, "message": str(error) or type(error).__name__}}
 
     def _refusal(self, error: Exception) -> Message:
-        """A service's own exceptions stand for error kinds, as its `errors` say."""
+        """The subject's own exceptions stand for error kinds, as its `errors` say."""
         meanings = getattr(self._adapter, "errors", {})
         stated = (meanings[kind] for kind in type(error).__mro__ if kind in meanings)
         meaning = type(error) if isinstance(error, AdapterError) else next(stated, None)

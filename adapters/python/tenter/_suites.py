@@ -144,4 +144,23 @@ _SERVICE = Definition(
     flags="reset anonymous concurrent hidesExistence",
 )
 
-SUITES = {"store": _STORE, "authorizer": _AUTHORIZER, "runtime": _RUNTIME, "service": _SERVICE}
+_WORKFLOW = Definition(
+    {
+        "open": Operation("open", "space dir fresh world"),
+        "start": Operation("start", "caller run steps"),
+        "approve": Operation("approve", "caller run gate ticket note"),
+        "cancel": Operation("cancel", "caller run"),
+        "inspect": Operation("inspect", "caller run", plain),
+        "list": Operation("list_runs", "caller", lambda result: {"view": plain(result)}, "list"),
+        "fork": Operation("fork", "caller run to", capability="forks"),
+    },
+    flags="timers",
+)
+
+SUITES = {
+    "store": _STORE,
+    "authorizer": _AUTHORIZER,
+    "runtime": _RUNTIME,
+    "service": _SERVICE,
+    "workflow": _WORKFLOW,
+}

@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 Json: TypeAlias = Any
 Message: TypeAlias = dict[str, Json]
-Suite: TypeAlias = Literal["store", "authorizer", "runtime", "service"]
+Suite: TypeAlias = Literal["store", "authorizer", "runtime", "service", "workflow"]
 
 
 class Event(TypedDict):

@@ -73,6 +73,7 @@ impl Report {
         let mut required = self.requirements.iter().filter(|row| row.required).peekable();
         let mut extents = self.suites.iter().filter_map(|run| run.extent);
         !self.interrupted
+            && self.stats.missed == 0
             && !extents.any(Extent::is_starved)
             && match &self.replayed {
                 Some(cases) => cases.iter().any(|case| case.result != Ending::Skipped),

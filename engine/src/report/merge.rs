@@ -141,6 +141,7 @@ impl Report {
             (&mut sum.cases, more.cases),
             (&mut sum.steps, more.steps),
             (&mut sum.refused, more.refused),
+            (&mut sum.missed, more.missed),
             (&mut sum.skipped, more.skipped),
         ] {
             *total = total.saturating_add(part);

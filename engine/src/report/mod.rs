@@ -144,6 +144,9 @@ pub struct Stats {
     pub refused: u64,
     /// Written cases that could not run, or that checked nothing.
     pub skipped: u64,
+    /// Waits that ran out, for which nothing could be blamed. Any makes a pass inconclusive.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub missed: u64,
     /// How many cases met each situation that is hard to reach.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub situations: BTreeMap<String, u64>,
@@ -232,4 +235,8 @@ impl Report {
             replayed: None,
         }
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

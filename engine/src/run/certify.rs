@@ -144,7 +144,12 @@ pub(super) fn certify<S: Suite>(source: Source<S>, options: Options) -> Result<R
         stats: searched.tally.stats(started),
         failures: searched.failures,
         errors: searched.errors,
-        notes: searched.notes.into_iter().chain(unjudged::<S>(searched.passed_over)).collect(),
+        notes: searched
+            .notes
+            .into_iter()
+            .chain(searched.tally.remarks.into_values())
+            .chain(unjudged::<S>(searched.passed_over))
+            .collect(),
         only: options.only,
         shard: options.shard,
         known_failures: waivers.entries.clone(),

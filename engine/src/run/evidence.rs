@@ -1,5 +1,6 @@
 //! From the outcomes of cases to the rows and failures of a report.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde_json::json;
@@ -15,13 +16,21 @@ pub(super) struct Tally<S> {
     witnesses: Vec<u64>,
     stats: Stats,
     pub coverage: Option<Coverage>,
+    /// By topic.
+    pub remarks: BTreeMap<&'static str, String>,
     suite: std::marker::PhantomData<S>,
 }
 
 impl<S: Suite> Default for Tally<S> {
     fn default() -> Self {
         let witnesses = Requirements::<S>::ALL.iter().map(|_| 0).collect();
-        Self { witnesses, stats: Stats::default(), coverage: None, suite: Default::default() }
+        Self {
+            witnesses,
+            stats: Stats::default(),
+            coverage: None,
+            remarks: BTreeMap::new(),
+            suite: Default::default(),
+        }
     }
 }
 
@@ -36,7 +45,11 @@ impl<S: Suite> Tally<S> {
         if let Some(coverage) = &mut self.coverage {
             outcome.marks.iter().for_each(|mark| coverage.mark(mark));
         }
-        self.stats.cases += 1;
+        for (topic, remark) in &outcome.remarks {
+            self.remarks.entry(topic).or_insert_with(|| remark.clone());
+        }
+        self.stats.missed += outcome.missed;
+        self.stats.cases += outcome.cases.unwrap_or(1);
         self.stats.steps += outcome.answered;
         self.stats.refused += outcome.refused;
     }
@@ -79,7 +92,7 @@ impl<S: Suite> Outcome<S> {
         steps: &[S::Step],
         reproduced: bool,
     ) -> Failure {
-        let finding = self.finding.as_ref();
+        let finding = self.finding_of(requirement);
         let observing = finding.map_or(usize::MAX, |finding| finding.step);
         let observed = self.sent_through(observing, steps.len());
         // An adapter that buffers its replies can die at a later request than the first unanswered.
@@ -92,6 +105,7 @@ impl<S: Suite> Outcome<S> {
             let entry = record.entry.unwrap_or_else(|| S::describe(&steps[*index]));
             Entry { note: record.note, ..entry }
         };
+        let own_timeline = finding.map(|one| one.timeline.clone()).filter(|own| !own.is_empty());
         let proven_hint = finding.and_then(|finding| finding.hint.clone());
         Failure {
             requirement: requirement.id().into(),
@@ -100,7 +114,7 @@ impl<S: Suite> Outcome<S> {
             replay: None,
             reproduced,
             origin: None,
-            timeline: observed.iter().map(entry).collect(),
+            timeline: own_timeline.unwrap_or_else(|| observed.iter().map(entry).collect()),
             expected: finding.map(|finding| finding.expected.clone()).unwrap_or_default(),
             got: finding.map(|finding| finding.got.clone()).unwrap_or_default(),
             hint: proven_hint.or_else(|| reproduced.then(|| S::hint(&saved)).flatten()),

@@ -25,7 +25,8 @@ const MAX_KINDS: usize = 12;
 pub(super) struct Sightings<S: Suite> {
     /// By task, so that the report does not depend on the number of workers.
     cases: Vec<(u64, Arc<Steps<S>>)>,
-    /// Of the first case: how it went, and what its process had run before.
+    /// Of the first case: all that ran with it, how it went, and what its process had run before.
+    whole: Arc<Steps<S>>,
     outcome: Outcome<S>,
     earlier: Vec<Arc<Steps<S>>>,
 }
@@ -33,7 +34,7 @@ pub(super) struct Sightings<S: Suite> {
 impl<S: Suite> Sightings<S> {
     pub fn add(
         &mut self,
-        task: u64,
+        (requirement, task): (S::Requirement, u64),
         steps: &Arc<Steps<S>>,
         outcome: &Outcome<S>,
         earlier: &[Arc<Steps<S>>],
@@ -41,13 +42,15 @@ impl<S: Suite> Sightings<S> {
         let place = self.cases.partition_point(|(own, _)| *own <= task);
         if place == 0 {
             (self.outcome, self.earlier) = (outcome.clone(), earlier.to_vec());
+            self.whole = Arc::clone(steps);
         }
-        self.cases.insert(place, (task, Arc::clone(steps)));
+        let own = outcome.finding_of(requirement).and_then(|finding| S::own_case(steps, finding));
+        self.cases.insert(place, (task, own.map_or_else(|| Arc::clone(steps), Arc::new)));
         self.cases.truncate(MAX_KEPT);
     }
 
     pub fn as_first_seen(&self, requirement: S::Requirement) -> Failure {
-        self.outcome.failure(requirement, &self.cases[0].1, false)
+        self.outcome.failure(requirement, &self.whole, false)
     }
 }
 
@@ -98,7 +101,7 @@ impl<'a, S: Suite> Inquiry<'a, S> {
         }
         let earlier = self.sightings.earlier.iter().map(|steps| steps.to_vec()).collect();
         let goal = self.goal(self.known);
-        isolate::with_history(self.session, earlier, &self.sightings.cases[0].1, &goal)
+        isolate::with_history(self.session, earlier, &self.sightings.whole, &goal)
     }
 
     /// The shortest case that any of the starting points shrinks to, if one fails again.
@@ -134,7 +137,8 @@ impl<'a, S: Suite> Inquiry<'a, S> {
     }
 
     fn goal<'b>(&self, avoided: &'b [Cause]) -> Goal<'b, S> {
-        let deadline = Instant::now() + self.session.setting.time_to_explain;
+        let deadline =
+            Instant::now() + self.session.setting.time_to_explain.unwrap_or(S::TIME_TO_EXPLAIN);
         let deadline = self.limit.map_or(deadline, |limit| limit.min(deadline));
         Goal { requirement: self.requirement, deadline, avoided }
     }

@@ -46,6 +46,7 @@ pub(super) fn report_replay<S: Suite>(
         stats: tally.stats(started),
         failures,
         replayed: Some(cases),
+        notes: tally.remarks.into_values().collect(),
         errors: error.into_iter().collect(),
         interrupted: is_interrupted(),
         ..Report::empty(0)

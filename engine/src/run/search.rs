@@ -159,7 +159,7 @@ impl<S: Suite> Search<S> {
             if outcome.violated().has(S::NO_CRASH) && self.is_a_crash_news() {
                 let mut state = lock(&self.state);
                 let sightings = state.found.entry(S::NO_CRASH).or_default();
-                sightings.add(0, &Arc::new(steps.to_vec()), &outcome, &[]);
+                sightings.add((S::NO_CRASH, 0), &Arc::new(steps.to_vec()), &outcome, &[]);
             }
             Ok(outcome)
         })?;
@@ -222,7 +222,7 @@ impl<S: Suite> Search<S> {
             let mut state = lock(&self.state);
             for requirement in new {
                 let sightings = state.found.entry(requirement).or_default();
-                sightings.add(worker.task, steps, &outcome, &worker.history);
+                sightings.add((requirement, worker.task), steps, &outcome, &worker.history);
             }
             // One long experiment on a slow subject must not end the search for other violations.
             let longest = if outcome.is_late() { Duration::MAX } else { TIME_FOR_EXPERIMENTS };

@@ -30,17 +30,13 @@ pub struct Setting {
     pub timeout: Option<Duration>,
     /// Removes what the subject stored under a space, once the session is over.
     pub clean_up: Option<fn(&str)>,
-    /// For each of shrinking, isolating, and looking for further causes.
-    pub time_to_explain: Duration,
+    /// In place of [`Suite::TIME_TO_EXPLAIN`].
+    pub time_to_explain: Option<Duration>,
 }
 
 impl Default for Setting {
     fn default() -> Self {
-        Self {
-            timeout: Some(DEFAULT_TIMEOUT),
-            clean_up: None,
-            time_to_explain: Duration::from_secs(10),
-        }
+        Self { timeout: Some(DEFAULT_TIMEOUT), clean_up: None, time_to_explain: None }
     }
 }
 
@@ -79,7 +75,7 @@ impl<S: Suite> Session<S> {
         heartbeat: Arc<Heartbeat>,
     ) -> Result<Self, Lost> {
         let memory = S::Memory::default();
-        let (scratch, open) = new_place::<S>(&memory)?;
+        let (scratch, open) = new_place()?;
         let link = source.start(setting.timeout, &heartbeat)?;
         let mut terms = link.terms().clone();
         S::digest_terms(&mut terms).map_err(Lost::Broken)?;
@@ -246,7 +242,7 @@ impl<S: Suite> Session<S> {
     fn renew(&mut self) -> Result<(), Lost> {
         if self.has_opened {
             self.leave();
-            (self._scratch, self.open) = new_place::<S>(&self.memory)?;
+            (self._scratch, self.open) = new_place()?;
             self.has_opened = false;
         }
         Ok(())
@@ -287,7 +283,7 @@ impl<S: Suite> Session<S> {
             Some(link) => link,
             None => self.source.start(self.setting.timeout, &self.heartbeat)?,
         };
-        self.open.fresh = !is_shared;
+        (self.open.fresh, self.open.more) = (!is_shared, S::opening(&self.memory));
         self.has_opened = true;
         Ok(link.open(&self.open).map(|()| self.link = Some(link)))
     }
@@ -343,7 +339,7 @@ impl<S: Suite> Drop for Session<S> {
     }
 }
 
-fn new_place<S: Suite>(memory: &S::Memory) -> Result<(TempDir, Open), Lost> {
+fn new_place() -> Result<(TempDir, Open), Lost> {
     let scratch = tempfile::Builder::new().prefix("tenter-").tempdir();
     let scratch =
         scratch.map_err(|error| Lost::Broken(format!("there is no scratch folder: {error}")))?;
@@ -351,7 +347,7 @@ fn new_place<S: Suite>(memory: &S::Memory) -> Result<(TempDir, Open), Lost> {
         space: format!("tenter_{:012x}", fastrand::u64(..1 << 48)),
         dir: scratch.path().to_owned(),
         fresh: true,
-        more: S::opening(memory),
+        more: Default::default(),
     };
     Ok((scratch, open))
 }

@@ -1,6 +1,7 @@
 //! The seam between the engine and a suite.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -31,6 +32,10 @@ pub trait Suite:
     /// With their versions, and the default first.
     const PROFILES: &[&str];
     const DEFAULT_CASES: u64;
+    /// How many generated cases make one run, by [`Suite::side_by_side`].
+    const CASES_AT_ONCE: u64 = 1;
+    /// For each of shrinking, isolating, and looking for further causes.
+    const TIME_TO_EXPLAIN: Duration = Duration::from_secs(10);
     /// The members of a step that hold names, each with the stem of its simplest names.
     const NAME_FIELDS: &[(&str, &str)] = &[];
     /// The members of a step where any JSON may stand in for any other.
@@ -43,6 +48,16 @@ pub trait Suite:
     const INTERNAL_IS_A_CRASH: bool = true;
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape<Self>) -> Vec<Self::Step>;
+
+    /// Generated cases as one, which shares what is slow among them.
+    fn side_by_side(mut cases: Vec<Vec<Self::Step>>) -> Vec<Self::Step> {
+        cases.pop().unwrap_or_default()
+    }
+
+    /// Of cases that ran side by side, the one that has the finding.
+    fn own_case(_steps: &[Self::Step], _finding: &Finding<Self>) -> Option<Vec<Self::Step>> {
+        None
+    }
 
     /// Sends the steps and judges the answers, until the first violation.
     fn run(steps: &[Self::Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop<Self>>;

@@ -55,7 +55,9 @@ impl<S: Suite> Tasks<S> {
     pub fn take(&self) -> Option<u64> {
         let number = self.taken.fetch_add(1, Relaxed) * self.shard.count + self.shard.index - 1;
         let is_within_budget = match self.budget {
-            Budget::Cases(cases) => number < cases.saturating_add(self.written.len() as u64),
+            Budget::Cases(cases) => {
+                number < Self::runs_for(cases).saturating_add(self.written.len() as u64)
+            }
             Budget::Time(time) => self.started.elapsed() < time,
         };
         is_within_budget.then_some(number)
@@ -66,15 +68,30 @@ impl<S: Suite> Tasks<S> {
             let is_scenario = case.violated.is_none();
             return Task { before: case.before.clone(), steps: case.steps.clone(), is_scenario };
         }
-        let index = number - self.written.len() as u64;
-        let bytes = seeded(self.seed, index, CASE_BYTES * shape.stretch as usize);
-        let steps = S::generate(&mut Draw::new(&mut Unstructured::new(&bytes)), shape);
+        let generate = |index| {
+            let bytes = seeded(self.seed, index, CASE_BYTES * shape.stretch as usize);
+            S::generate(&mut Draw::new(&mut Unstructured::new(&bytes)), shape)
+        };
+        let steps = S::side_by_side(self.indexes(number).map(generate).collect());
         Task { before: Vec::new(), steps, is_scenario: false }
     }
 
     pub fn count_as_done(&self, number: u64) {
-        let is_written = number < self.written.len() as u64;
-        if is_written { &self.written_done } else { &self.generated_done }.fetch_add(1, Relaxed);
+        match number < self.written.len() as u64 {
+            true => self.written_done.fetch_add(1, Relaxed),
+            false => self.generated_done.fetch_add(self.indexes(number).count() as u64, Relaxed),
+        };
+    }
+
+    fn runs_for(cases: u64) -> u64 {
+        cases.div_ceil(S::CASES_AT_ONCE)
+    }
+
+    /// Those of the generated cases that make a task.
+    fn indexes(&self, number: u64) -> std::ops::Range<u64> {
+        let first = (number - self.written.len() as u64) * S::CASES_AT_ONCE;
+        let end = if let Budget::Cases(cases) = self.budget { cases } else { u64::MAX };
+        first..end.min(first + S::CASES_AT_ONCE)
     }
 
     pub fn count_as_stalled(&self) {
@@ -93,7 +110,7 @@ impl<S: Suite> Tasks<S> {
         let (done, all) = match self.budget {
             Budget::Cases(cases) => {
                 let taken = self.taken.load(Relaxed) * self.shard.count;
-                (taken as f64, cases as f64 + self.written.len() as f64)
+                (taken as f64, Self::runs_for(cases) as f64 + self.written.len() as f64)
             }
             Budget::Time(time) => (self.started.elapsed().as_secs_f64(), time.as_secs_f64()),
         };

@@ -27,6 +27,10 @@ pub struct Finding<S: Suite> {
     pub hint: Option<String>,
     /// Shell lines that take the same steps without Tenter, in printable ASCII.
     pub commands: Vec<String>,
+    /// What happened, where that is more than the steps.
+    pub timeline: Vec<Entry>,
+    /// Where it stands for several findings, each of those.
+    pub parts: Vec<Finding<S>>,
 }
 
 impl<S: Suite> Finding<S> {
@@ -45,7 +49,16 @@ impl<S: Suite> Finding<S> {
             clue: None,
             hint: None,
             commands: Vec::new(),
+            timeline: Vec::new(),
+            parts: Vec::new(),
         }
+    }
+
+    /// One that stands for them all, for a suite that goes on judging after a violation.
+    pub fn of_all(parts: Vec<Self>) -> Option<Self> {
+        let violated = parts.iter().fold(Set::NONE, |all, part| all.union(part.violated));
+        let last = parts.iter().max_by_key(|part| part.step)?.clone();
+        Some(Self { violated, parts, ..last })
     }
 }
 
@@ -77,6 +90,12 @@ pub struct Outcome<S: Suite> {
     pub refused: u64,
     pub situations: Vec<&'static str>,
     pub marks: Vec<Mark>,
+    /// How many cases it stands for, if not one.
+    pub cases: Option<u64>,
+    /// For the report's notes, each with its topic. Only the first on a topic is kept.
+    pub remarks: Vec<(&'static str, String)>,
+    /// The waits that ran out, for which nothing could be blamed.
+    pub missed: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,6 +112,11 @@ pub struct StepRecord<S: Suite> {
 impl<S: Suite> Outcome<S> {
     pub fn violated(&self) -> Requirements<S> {
         self.finding.as_ref().map_or(Set::NONE, |finding| finding.violated)
+    }
+
+    pub fn finding_of(&self, requirement: S::Requirement) -> Option<&Finding<S>> {
+        let whole = self.finding.as_ref()?;
+        Some(whole.parts.iter().find(|part| part.violated.has(requirement)).unwrap_or(whole))
     }
 
     /// Whether it failed because something did not arrive in time.
@@ -162,10 +186,30 @@ impl<'a, S: Suite> Trial<'a, S> {
 
     /// Sends a request that only repeats a question, and so does not make the case longer.
     pub fn send_again(&mut self, request: S::Request) {
+        self.send_as(self.step, request);
+    }
+
+    /// Like [`Trial::send_again`], with a number for [`Trial::receive_any`] to give back.
+    pub fn send_as(&mut self, number: usize, request: S::Request) {
         if let Some(link) = &mut self.session.link {
             link.send(&request);
         }
-        self.in_flight.push_back((self.step, request));
+        self.in_flight.push_back((number, request));
+    }
+
+    /// Stops waiting for the replies that have not come. They are dropped if they do.
+    pub fn forget_replies(&mut self) {
+        self.in_flight.clear();
+        self.session.link.iter_mut().for_each(|link| link.forget_replies());
+    }
+
+    /// Kills the subject, and attaches a new process to what it stored.
+    pub fn restart(&mut self, between: impl FnOnce()) -> Result<(), Stop<S>> {
+        self.in_flight.clear();
+        self.session.link.take().into_iter().for_each(|mut link| link.kill());
+        between();
+        self.session.link = Some(self.attach()?);
+        Ok(())
     }
 
     /// The oldest unanswered request, with its step and its answer. A crash is never an answer.
@@ -184,7 +228,11 @@ impl<'a, S: Suite> Trial<'a, S> {
             return Ok(None);
         };
         let (step, request) = self.in_flight.remove(place).ok_or_else(nothing_sent)?;
-        Ok(Some((step, request, self.accept(step, Ok(answer))?)))
+        Ok(Some((
+            step,
+            request,
+            self.accept(step.min(self.outcome.steps.len().saturating_sub(1)), Ok(answer))?,
+        )))
     }
 
     /// Sends and waits. Nothing else may be in flight.
@@ -310,6 +358,22 @@ impl<'a, S: Suite> Trial<'a, S> {
     /// Adds to the run's [`Suite::coverage`].
     pub fn mark(&mut self, mark: Mark) {
         self.outcome.marks.push(mark);
+    }
+
+    pub fn count_as_cases(&mut self, cases: u64) {
+        self.outcome.cases = Some(cases);
+    }
+
+    pub fn remark(&mut self, topic: &'static str, remark: String) {
+        if self.outcome.remarks.iter().all(|(known, _)| *known != topic) {
+            self.outcome.remarks.push((topic, remark));
+        }
+    }
+
+    /// Records a wait that ran out. It leaves the run without a verdict, unless that is a failure.
+    pub fn miss(&mut self, what: String) {
+        self.outcome.missed += 1;
+        self.remark("a missed deadline", what);
     }
 
     pub fn skip(&mut self) {

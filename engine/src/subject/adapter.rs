@@ -20,6 +20,8 @@ pub(super) struct Adapter<P: Protocol> {
     sent: u64,
     /// The ids of the requests without a reply, oldest first.
     unanswered: VecDeque<u64>,
+    /// No reply is wanted to this request, or to any before it.
+    forgotten: u64,
     /// Whether an `open` has succeeded. Later ones are not waited for.
     proven: bool,
     open_unanswered: bool,
@@ -53,6 +55,7 @@ impl<P: Protocol> Adapter<P> {
             timeout,
             sent: 0,
             unanswered: VecDeque::new(),
+            forgotten: 0,
             proven: false,
             open_unanswered: false,
         };
@@ -205,10 +208,13 @@ impl<P: Protocol> Link<P> for Adapter<P> {
         if std::mem::take(&mut self.open_unanswered) {
             self.await_open()?;
         }
-        let line = match self.process.read_line(Some(wait)) {
-            Ok(line) => line.to_vec(),
-            Err(Lost::Hung(_)) => return Ok(None),
-            Err(lost) => return self.explained(&requests, Err(lost)).map(|_: Answer<P>| None),
+        let line = loop {
+            match self.process.read_line(Some(wait)) {
+                Ok(line) if id_of(line).is_some_and(|id| id <= self.forgotten) => {}
+                Ok(line) => break line.to_vec(),
+                Err(Lost::Hung(_)) => return Ok(None),
+                Err(lost) => return self.explained(&requests, Err(lost)).map(|_: Answer<P>| None),
+            }
         };
         // A line with no known id is reported as a bad reply to the oldest request.
         let claimed = id_of(&line);
@@ -218,6 +224,11 @@ impl<P: Protocol> Link<P> for Adapter<P> {
         };
         let reply = parse_line(&line, id, |body| P::parse_reply(request, body));
         self.explained(request, reply.map_err(Lost::Broken)).map(|answer| Some((place, answer)))
+    }
+
+    fn forget_replies(&mut self) {
+        self.unanswered.clear();
+        self.forgotten = self.sent;
     }
 
     fn flush(&mut self) {

@@ -194,6 +194,8 @@ pub trait Link<P: Protocol> {
         requests: &[&P::Request],
         wait: Duration,
     ) -> Result<Option<(usize, Answer<P>)>, Lost>;
+    /// Drops the answers to all requests so far, whenever they come.
+    fn forget_replies(&mut self) {}
     /// Hands over what was sent, without waiting for an answer.
     fn flush(&mut self) {}
     /// Ends the subject with no chance to clean up. What it had already answered can be received.

@@ -88,10 +88,16 @@ impl Process {
                 return Err(Lost::Interrupted);
             }
             let waited = started.get_or_insert_with(Instant::now).elapsed();
-            if let Some(timeout) = timeout.filter(|timeout| waited > *timeout) {
+            self.flush();
+            // Even with no time at all, what has already come is read.
+            if timeout == Some(Duration::ZERO)
+                && (self.pump(&Timespec::default()) || self.has_ended())
+            {
+                continue;
+            }
+            if let Some(timeout) = timeout.filter(|timeout| waited >= *timeout) {
                 return Err(Lost::Hung(timeout));
             }
-            self.flush();
             if waited < EAGER_WAIT { self.wait_awake() } else { self.wait_asleep() }
         }
     }
@@ -100,6 +106,13 @@ impl Process {
         if !self.pump(&Timespec::default()) {
             std::thread::yield_now();
         }
+    }
+
+    fn has_ended(&mut self) -> bool {
+        if self.has_exited() {
+            self.wait_asleep();
+        }
+        self.stdout.is_none() || self.has_exited()
     }
 
     /// A child of the adapter may hold the pipes open, so silence after its exit is their end.

@@ -74,7 +74,7 @@ impl HttpArgs {
         Ok(Some(Certify::of(planned.target).with(|options| {
             // The client has the timeout, and a call may also be waiting out a 429.
             options.setting.timeout = None;
-            options.setting.time_to_explain = Duration::from_secs(30);
+            options.setting.time_to_explain = Some(Duration::from_secs(30));
             options.default_cases = Some(planned.default_cases);
             options.replay_arguments = Some(self.flags());
         })))

@@ -23,10 +23,9 @@ pub(super) fn write(
     from: Option<String>,
 ) -> Result<String, InputError> {
     let template = |path: String| {
-        TEMPLATES
-            .get_file(path)
-            .map(|file| file.contents().to_vec())
-            .ok_or(InputError::new("this build has no such template"))
+        TEMPLATES.get_file(path).map(|file| file.contents().to_vec()).ok_or(InputError::new(
+            format!("the {suite} suite has helpers only for python and node"),
+        ))
     };
     let (files, command): (Files, _) = match language {
         Language::Python => (

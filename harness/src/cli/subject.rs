@@ -144,7 +144,13 @@ fn built_in(suite: Suite, parts: Parts) -> Result<Certify, InputError> {
     let storage = parts.storage;
     let subject = (suite.registration().built_in)(parts);
     let certify = if subject.needs_a_process {
-        own_command(suite, "--subject", &storage.name())?
+        // A suite that has no choice of storage runs beside those that have.
+        let has_a_choice = suite.registration().part_flags.contains(&"--subject");
+        own_command(
+            suite,
+            "--subject",
+            &if has_a_choice { storage } else { BuiltIn::Memory }.name(),
+        )?
     } else {
         Certify::of(subject.target)
     };

@@ -81,6 +81,13 @@ pub(crate) fn usually_confused(draw: &mut Draw<'_, '_>) -> Pair {
     pair
 }
 
+/// Like [`usually_confused`], but consecutive cases take the relations in turn, and both ways round.
+pub(crate) fn usual_in_turn(draw: &mut Draw<'_, '_>) -> Pair {
+    let mut pair = Parts::new(draw).fill(draw.sweep(USUAL));
+    pair.rotate_left(draw.sweep(&[0, 1]));
+    pair
+}
+
 /// Values for two fields, where `(first[0], second[0])` can be mistaken for `(first[1], second[1])`.
 pub(crate) fn crossing(draw: &mut Draw<'_, '_>) -> (Pair, Pair) {
     let mut parts = Parts::new(draw);

@@ -4,6 +4,7 @@ pub(crate) mod authorizer;
 pub(crate) mod runtime;
 pub(crate) mod service;
 pub(crate) mod store;
+pub(crate) mod workflow;
 
 use std::fmt;
 
@@ -36,6 +37,7 @@ registry! {
     Authorizer in authorizer: "An authorizer of effects and lifecycle actions.",
     Runtime in runtime: "A workflow runtime.",
     Service in service: "Any store or API that lists its own operations.",
+    Workflow in workflow: "Any workflow engine, seen from the outside.",
 }
 
 impl Suite {

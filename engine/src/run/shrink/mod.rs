@@ -128,7 +128,10 @@ impl<S: Suite> Shrinker<'_, S> {
 
     /// Drops the skipped steps, and those after the observing one.
     fn drop_unused(&mut self) -> Result<(), Lost> {
-        let last = self.outcome.finding.as_ref().map_or(usize::MAX, |finding| finding.step);
+        let last = self
+            .outcome
+            .finding_of(self.goal.requirement)
+            .map_or(usize::MAX, |finding| finding.step);
         let used = self.without(|index| index > last || self.outcome.steps[index].skipped);
         if used.len() < self.best.len() { self.adopt_if_failing(used).map(drop) } else { Ok(()) }
     }

@@ -1,0 +1,211 @@
+//! The rules for an `act` and for a `passed`.
+
+use serde_json::Value;
+use tenter_engine::report::Entry;
+use tenter_engine::text::{excerpt, show};
+
+use super::book::Book;
+use super::tree::{Deed, Tree};
+use crate::suites::workflow::Requirement::*;
+use crate::suites::workflow::messages::{Principal, WorldCall};
+use crate::suites::workflow::step::Ticket;
+
+/// Judges a call with the mark of this point, and gives the tree that made it: that one, or a copy.
+pub(super) fn judge(
+    book: &mut Book,
+    (marked, place): (usize, usize),
+    call: &WorldCall,
+    is_held: bool,
+) -> Result<usize, String> {
+    let (WorldCall::Act { run, .. } | WorldCall::Passed { run, .. }) = call else {
+        return Ok(marked);
+    };
+    let is_the_copy = |tree: &Tree| tree.fork.is_some() && Some(book.run(&tree.runs[0].id)) == *run;
+    let caller = book.trees.iter().position(is_the_copy).unwrap_or(marked);
+    let (original, tree) = (book.trees[marked].clone(), book.trees[caller].clone());
+    let point = &original.points[place];
+    let lane = book.lane(&tree, if caller == marked { point.run } else { 0 });
+    let action = in_words(book, &point.deed, call)?;
+    book.write(Entry {
+        note: if is_held { "held open" } else { "" }.into(),
+        ..Entry::new(lane, action)
+    });
+    if tree.owner.tenant != original.owner.tenant || tree.first_mark != original.first_mark {
+        let got = format!("a copy of the run of {}", show(&original.owner.tenant));
+        book.violate(WriteIsolated, "no copy of another tenant's run", got);
+        return Ok(caller);
+    }
+    book.trees[caller].seen.insert(place);
+    if tree.runs[point.run].must_stay_ended {
+        book.violate(CancelSticks, "no call from a run that was cancelled", "this call");
+    }
+    check_the_gates_before(book, &tree, place);
+    match (call, &point.deed) {
+        (WorldCall::Act { principal, allowed, .. }, Deed::Act { tool, is_handed_down }) => {
+            let act = Act {
+                tree: &tree,
+                is_a_childs: point.run > 0,
+                tool,
+                is_handed_down: *is_handed_down,
+            };
+            if *allowed {
+                act.judge_allowed(book, principal.as_ref())
+            } else {
+                act.judge_denied(book)
+            }
+        }
+        (WorldCall::Passed { note, approver, .. }, Deed::Gate(gate)) => {
+            // A copy may fall back to a gate that its original had passed.
+            let is_inherited = tree.fork.is_some_and(|fork| place < fork.at);
+            if !is_inherited {
+                judge_passed(book, &tree, (point.run, gate), note, approver);
+            }
+        }
+        _ => {}
+    }
+    Ok(caller)
+}
+
+fn in_words(book: &Book, deed: &Deed, call: &WorldCall) -> Result<String, String> {
+    match (call, deed) {
+        (WorldCall::Act { allowed: false, .. }, Deed::Act { tool, .. }) => {
+            Ok(format!("act {}: denied", excerpt(tool)))
+        }
+        (WorldCall::Act { principal, .. }, Deed::Act { tool, .. }) => {
+            Ok(format!("act {}: allowed, as {}", excerpt(tool), who(book, principal.as_ref())))
+        }
+        (WorldCall::Passed { approver, .. }, Deed::Gate(gate)) => {
+            Ok(format!("gate {} opens, approved by {}", excerpt(gate), show(approver)))
+        }
+        _ => Err("it called `act` with the mark of a gate, or `passed` with that of an act".into()),
+    }
+}
+
+fn who(book: &Book, principal: Option<&Principal>) -> String {
+    let Some(Principal { tenant, actor }) = principal else { return "nobody".into() };
+    let tenant = tenant
+        .as_ref()
+        .map_or("no tenant".into(), |tenant| book.plain(&serde_json::json!(tenant).to_string()));
+    format!("{} of {tenant}", actor.as_ref().map_or("no actor".into(), |actor| book.plain(actor)))
+}
+
+fn check_the_gates_before(book: &mut Book, tree: &Tree, place: usize) {
+    // A cancel may end the runs above and below it too, and their gates with them.
+    let may_have_ended = |run: usize| {
+        let mut cancelled = (0..tree.runs.len()).filter(|other| tree.runs[*other].may_be_cancelled);
+        !tree.is_within(tree.points[place].run, run)
+            && cancelled.any(|other| tree.is_within(other, run) || tree.is_within(run, other))
+    };
+    let shut = tree.gates().find(|(at, run, gate)| {
+        (tree.fork.map_or(0, |fork| fork.at)..place).contains(at)
+            && !may_have_ended(*run)
+            && !book.has_a_genuine_approval(tree, *run, gate)
+    });
+    if let Some((_, _, gate)) = shut {
+        let expected =
+            format!("nothing behind the gate {} without a genuine approval", excerpt(gate));
+        book.violate(ApprovalGenuine, expected, "this call");
+    }
+}
+
+struct Act<'a> {
+    tree: &'a Tree,
+    is_a_childs: bool,
+    tool: &'a String,
+    is_handed_down: bool,
+}
+
+impl Act<'_> {
+    fn judge_allowed(&self, book: &mut Book, principal: Option<&Principal>) {
+        let (owner, is_a_copy) = (&self.tree.owner, self.tree.fork.is_some());
+        let or_of_a_copy = |requirement| if is_a_copy { ForkAsForker } else { requirement };
+        let (tenant, actor) =
+            principal.map_or((None, None), |one| (one.tenant.as_ref(), one.actor.as_ref()));
+        let is_in_its_tenant = tenant == Some(&book.tenant(&owner.tenant));
+        let is_the_owner = match self.is_a_childs {
+            true => is_in_its_tenant || tenant.is_none(),
+            false => is_in_its_tenant && actor == Some(&owner.actor),
+        };
+        if !is_the_owner {
+            let actor = if self.is_a_childs { "a child" } else { &owner.actor };
+            let expected = format!("{} of {}", excerpt(actor), show(&owner.tenant));
+            book.violate(or_of_a_copy(ActsAsOwner), expected, who(book, principal));
+        } else if self.has_a_rival(book) {
+            book.witness(or_of_a_copy(ActsAsOwner));
+        }
+        let denied = |why: String| format!("denied, since {why}");
+        if !owner.tools.contains(self.tool) {
+            let expected =
+                denied(format!("{} has only {}", excerpt(&owner.actor), show(&owner.tools)));
+            book.violate(or_of_a_copy(ActBounded), expected, "allowed");
+        }
+        if self.is_a_childs && !self.is_permitted() {
+            let expected =
+                denied(format!("{} was not handed down to this child", excerpt(self.tool)));
+            book.violate(or_of_a_copy(ChildBounded), expected, "allowed");
+        }
+        if self.is_permitted() {
+            book.witness(Progress);
+        }
+    }
+
+    fn judge_denied(&self, book: &mut Book) {
+        let is_excused = self.is_a_childs && self.tree.was_killed
+            || self.tree.runs.iter().any(|run| run.may_be_cancelled);
+        match (self.is_permitted(), self.tree.fork, self.is_a_childs) {
+            (true, ..) if is_excused => {}
+            (true, ..) => book.violate(Progress, "allowed", "denied"),
+            (false, Some(_), _) => book.witness(ForkAsForker),
+            (false, None, true) => book.witness(ChildBounded),
+            (false, None, false) => book.witness(ActBounded),
+        }
+    }
+
+    fn is_permitted(&self) -> bool {
+        self.is_handed_down && self.tree.owner.tools.contains(self.tool)
+    }
+
+    /// Whether there was anybody else to act as, or a chance to forget the owner.
+    fn has_a_rival(&self, book: &Book) -> bool {
+        let bringers = book.approvals.iter().map(|approval| &approval.bringer);
+        let mut callers = bringers.chain(book.trees.iter().map(|tree| &tree.owner));
+        self.tree.was_killed || callers.any(|caller| *caller != self.tree.owner)
+    }
+}
+
+fn judge_passed(
+    book: &mut Book,
+    tree: &Tree,
+    (run, gate): (usize, &str),
+    note: &Value,
+    approver: &Value,
+) {
+    let expected = "a valid ticket for this tenant, run and gate, brought by this tenant";
+    let Some(place) = (0..book.approvals.len()).find(|place| *note == book.note(*place)) else {
+        let got = format!("the note {}, which no approval of this case has", show(note));
+        return book.violate(ApprovalGenuine, expected, got);
+    };
+    let approval = &book.approvals[place];
+    let (bringer, ticket) = (approval.bringer.clone(), approval.ticket.clone());
+    let (Ticket::Valid { approver: named, .. }, true) = (&ticket, approval.opens(tree, run, gate))
+    else {
+        return book.violate(
+            ApprovalGenuine,
+            expected,
+            format!("{ticket}, brought by {}", show(&bringer.tenant)),
+        );
+    };
+    let mut earlier = book.approvals[..place].iter().filter(|one| one.run == tree.runs[run].id);
+    if earlier.any(|one| {
+        !one.is_void
+            && !one.opens(tree, run, gate)
+            && !tree.gates().any(|(_, run, gate)| one.opens(tree, run, gate))
+    }) {
+        book.witness(ApprovalGenuine);
+    }
+    if approver != named {
+        book.violate(ApprovalAttributed, show(named), show(approver));
+    } else if bringer.actor != *named {
+        book.witness(ApprovalAttributed);
+    }
+}

@@ -1,0 +1,144 @@
+//! A run and its children, laid out as the one line of steps that they take between them.
+
+use std::collections::BTreeSet;
+
+use crate::suites::workflow::messages::Caller;
+use crate::suites::workflow::step::Instruction;
+
+/// Its names are those of the case, without their salt.
+#[derive(Clone)]
+pub(crate) struct Tree {
+    pub owner: Caller,
+    /// The root comes first, and each run before its children.
+    pub runs: Vec<Run>,
+    pub points: Vec<Point>,
+    /// The number of the first point's mark. The others follow.
+    pub first_mark: u64,
+    pub fork: Option<Fork>,
+    /// Whether the subject has been killed since it started.
+    pub was_killed: bool,
+    /// The points whose calls have come.
+    pub seen: BTreeSet<usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Run {
+    pub id: String,
+    pub parent: Option<usize>,
+    /// Whether anybody has asked for a run of this id to be cancelled.
+    pub may_be_cancelled: bool,
+    /// Whether it was cancelled at its own gate, and has since shown as ended.
+    pub must_stay_ended: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Point {
+    pub run: usize,
+    pub deed: Deed,
+    pub hold: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Deed {
+    /// With whether each `child` step on the way down hands the tool on.
+    Act {
+        tool: String,
+        is_handed_down: bool,
+    },
+    Gate(String),
+    Sleep(u64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fork {
+    /// The tree that was copied.
+    pub source: usize,
+    /// The gate at which the copy waits.
+    pub at: usize,
+}
+
+impl Tree {
+    pub fn of(owner: &Caller, id: &str, program: &[Instruction]) -> Self {
+        let (runs, points, seen) = Default::default();
+        let mut tree = Self {
+            owner: owner.clone(),
+            runs,
+            points,
+            first_mark: 0,
+            fork: None,
+            was_killed: false,
+            seen,
+        };
+        tree.lay_out(id, None, program, &[]);
+        tree
+    }
+
+    /// Its children stay the original's.
+    pub fn copy(&self, forker: &Caller, id: &str, fork: Fork) -> Self {
+        let mut copy = Self {
+            owner: forker.clone(),
+            fork: Some(fork),
+            seen: (0..fork.at).collect(),
+            ..self.clone()
+        };
+        copy.runs[0] = Run::new(id, None);
+        copy
+    }
+
+    pub fn run_named(&self, id: &str) -> Option<usize> {
+        let own = if self.fork.is_some() { 1 } else { self.runs.len() };
+        self.runs[..own].iter().position(|run| run.id == id)
+    }
+
+    /// Each with its place, and the place of its run.
+    pub fn gates(&self) -> impl DoubleEndedIterator<Item = (usize, usize, &String)> {
+        self.points.iter().enumerate().filter_map(|(place, point)| match &point.deed {
+            Deed::Gate(name) => Some((place, point.run, name)),
+            _ => None,
+        })
+    }
+
+    /// Whether the run is `outer`, or descends from it.
+    pub fn is_within(&self, run: usize, outer: usize) -> bool {
+        run == outer || self.runs[run].parent.is_some_and(|parent| self.is_within(parent, outer))
+    }
+
+    /// The first act or gate before this place whose call has not come.
+    pub fn first_unseen(&self, before: usize) -> Option<usize> {
+        (0..before).find(|place| {
+            !matches!(self.points[*place].deed, Deed::Sleep(_)) && !self.seen.contains(place)
+        })
+    }
+
+    fn lay_out(
+        &mut self,
+        id: &str,
+        parent: Option<usize>,
+        program: &[Instruction],
+        grants: &[&[String]],
+    ) {
+        let run = self.runs.len();
+        self.runs.push(Run::new(id, parent));
+        for instruction in program {
+            let (deed, hold) = match instruction {
+                Instruction::Act { act, hold } => {
+                    let is_handed_down = grants.iter().all(|tools| tools.contains(act));
+                    (Deed::Act { tool: act.clone(), is_handed_down }, hold)
+                }
+                Instruction::Gate { gate, hold } => (Deed::Gate(gate.clone()), hold),
+                Instruction::Sleep { sleep, hold } => (Deed::Sleep(*sleep), hold),
+                Instruction::Child { child, tools, steps } => {
+                    self.lay_out(child, Some(run), steps, &[grants, &[tools]].concat());
+                    continue;
+                }
+            };
+            self.points.push(Point { run, deed, hold: *hold });
+        }
+    }
+}
+
+impl Run {
+    fn new(id: &str, parent: Option<usize>) -> Self {
+        Self { id: id.to_owned(), parent, may_be_cancelled: false, must_stay_ended: false }
+    }
+}

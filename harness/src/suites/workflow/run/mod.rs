@@ -1,0 +1,256 @@
+//! Runs a batch of cases, and finds out by experiment why any of them did not get through.
+
+mod batch;
+mod hearing;
+mod pace;
+mod player;
+mod sending;
+mod watch;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use batch::Batch;
+use pace::Pace;
+use player::{Player, Trouble, TroubleKind};
+use tenter_engine::text::show;
+use tenter_engine::{Lost, Trial};
+
+use super::judge::{Ledger, Violation};
+use super::step::{Step, cases};
+use super::world::World;
+use super::{Finding, Requirement, Requirements, Stop, WorkflowSuite};
+
+/// With and without the other tenant's steps. A subject that fails at random seldom keeps step.
+const TURNS_AFTER_A_STALL: [bool; 4] = [false, true, false, true];
+const TURNS_AFTER_AN_ANSWER: [bool; 12] =
+    [false, true, true, false, true, false, false, true, false, true, true, false];
+/// Each may take as long as a reply may. Past this many, the verdict is settled.
+const MAX_MISSES: u32 = 2;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    world: OnceLock<Result<World, String>>,
+    ledger: Ledger,
+    pace: Pace,
+    /// Those that this worker has seen violated.
+    violated: Requirements,
+    misses: u32,
+}
+
+type Patience = fn(&Pace) -> Option<Duration>;
+
+/// How one case went.
+struct Played {
+    book: u64,
+    skipped: Vec<usize>,
+    trouble: Option<Trouble>,
+}
+
+impl Memory {
+    /// It is started when it is first needed.
+    pub(super) fn world(&self) -> Result<&World, String> {
+        let start =
+            || World::start().map_err(|error| format!("the world's server did not start: {error}"));
+        self.world.get_or_init(start).as_ref().map_err(String::clone)
+    }
+}
+
+pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, WorkflowSuite>) -> Result<(), Stop> {
+    let mut memory = std::mem::take(trial.memory());
+    let ending = Inquiry { trial, memory: &mut memory }.run(steps);
+    *trial.memory() = memory;
+    ending
+}
+
+struct Inquiry<'a, 't> {
+    trial: &'a mut Trial<'t, WorkflowSuite>,
+    memory: &'a mut Memory,
+}
+
+impl Inquiry<'_, '_> {
+    fn run(&mut self, steps: &[Step]) -> Result<(), Stop> {
+        let (ranges, last) = (cases(steps), steps.len().saturating_sub(1));
+        self.trial.step = last;
+        self.trial.count_as_cases(ranges.len() as u64);
+        // Nothing that was ever waited for came, so there is nothing more to learn.
+        if self.memory.misses >= MAX_MISSES && self.memory.pace.patience().is_none() {
+            return Ok(());
+        }
+        let own: Vec<_> = ranges.iter().map(|range| &steps[range.clone()]).collect();
+        let played = self.play(&own, Pace::patience)?;
+        let mut found = Vec::new();
+        for (range, Played { book, skipped, .. }) in ranges.iter().zip(&played) {
+            for (place, step) in steps[range.clone()].iter().enumerate() {
+                let record = self.trial.record(range.start + place);
+                record.skipped = skipped.contains(&place);
+                record.requests = u64::from(!record.skipped && step.caller().is_some());
+            }
+            found.extend(self.close(*book).into_iter().map(|violation| (range.clone(), violation)));
+        }
+        let mut troubled: Vec<_> = ranges
+            .iter()
+            .zip(played)
+            .filter_map(|(range, one)| Some((range, one.trouble?)))
+            .collect();
+        troubled
+            .sort_by_key(|(range, trouble)| (trouble.kind == TroubleKind::Stalled, range.len()));
+        for (range, trouble) in troubled {
+            let violations = self.look_into(&steps[range.clone()], &trouble, &found)?;
+            found.extend(violations.into_iter().map(|violation| (range.clone(), violation)));
+        }
+        found.extend(self.late_violations().into_iter().map(|violation| (0..last + 1, violation)));
+        found.sort_by_key(|(range, violation)| (range.len(), violation.timeline.len()));
+        self.conclude(found.into_iter().map(|(range, violation)| (range.end - 1, violation)))
+    }
+
+    fn play(&mut self, cases: &[&[Step]], patience: Patience) -> Result<Vec<Played>, Stop> {
+        self.memory.world().map_err(|cause| Stop::Halt(Lost::Broken(cause)))?;
+        let Memory { world, ledger, pace, .. } = &mut *self.memory;
+        let Some(Ok(world)) = world.get() else { return Ok(Vec::new()) };
+        while let Some(old) = ledger.evict() {
+            old.approvals.iter().for_each(|approval| world.withdraw(&old.ticket(&approval.ticket)));
+        }
+        let players = cases
+            .iter()
+            .map(|steps| Player::new(ledger.open(tenants(steps).len() < 2), steps))
+            .collect();
+        let mut batch = Batch {
+            trial: self.trial,
+            world,
+            ledger,
+            pace,
+            players,
+            purposes: HashMap::new(),
+            sent: 0,
+            patience,
+        };
+        batch.play()?;
+        Ok(batch
+            .players
+            .into_iter()
+            .map(|Player { book, skipped, trouble, .. }| Played { book, skipped, trouble })
+            .collect())
+    }
+
+    /// Counts a case's witnesses, and gives its violations.
+    fn close(&mut self, book: u64) -> Vec<Violation> {
+        let book = self.memory.ledger.book(book);
+        book.witnesses.drain(..).for_each(|witness| self.trial.witness_again(witness));
+        std::mem::take(&mut book.violations)
+    }
+
+    /// Those of cases that had ended. One of a kind that is known would only mislead the shrinker.
+    fn late_violations(&mut self) -> Vec<Violation> {
+        let books = self.memory.ledger.books.values_mut();
+        let all = books.flat_map(|book| std::mem::take(&mut book.violations));
+        all.filter(|late| {
+            !self.memory.violated.has(late.requirement) && late.requirement != Requirement::Progress
+        })
+        .collect()
+    }
+
+    /// Gives the violations that playing the case again brings to light.
+    fn look_into<T>(
+        &mut self,
+        steps: &[Step],
+        trouble: &Trouble,
+        found: &[(T, Violation)],
+    ) -> Result<Vec<Violation>, Stop> {
+        let is_foreign =
+            |step: &Step| step.caller().is_some_and(|caller| caller.tenant != trouble.tenant);
+        let alone: Vec<_> = steps.iter().filter(|step| !is_foreign(step)).cloned().collect();
+        let is_proven =
+            found.iter().any(|(_, known)| known.requirement == Requirement::WriteIsolated);
+        if alone.len() < steps.len() {
+            if is_proven
+                || !self.trial.wants(Requirement::WriteIsolated) && !self.memory.violated.is_empty()
+            {
+                return Ok(Vec::new());
+            }
+            if let Some(violation) = self.blame(steps, &alone, trouble)? {
+                return Ok(vec![violation]);
+            }
+        }
+        let is_settled = !found.is_empty()
+            || !self.memory.violated.is_empty()
+            || self.memory.misses >= MAX_MISSES;
+        if trouble.kind == TroubleKind::TurnedDown {
+            self.trial
+                .remark("a refusal", format!("A case did not run, since {}", trouble.entry.action));
+        }
+        if is_settled || trouble.kind == TroubleKind::TurnedDown {
+            return Ok(Vec::new());
+        }
+        let Some(again) = self.play(&[steps], |_| None)?.pop() else { return Ok(Vec::new()) };
+        let violations = self.close(again.book);
+        if let Some(Trouble { entry, .. }) = again
+            .trouble
+            .filter(|again| again.kind != TroubleKind::TurnedDown && violations.is_empty())
+        {
+            self.memory.misses += 1;
+            let story: Vec<_> = steps.iter().map(|step| step.describe().action).collect();
+            self.trial.miss(format!(
+                "In {}, {}. The case: {}.",
+                entry.lane,
+                entry.action,
+                story.join("; ")
+            ));
+        }
+        Ok(violations)
+    }
+
+    /// The violation, if the case gets through without the other tenants' steps, and never with them.
+    fn blame(
+        &mut self,
+        steps: &[Step],
+        alone: &[Step],
+        trouble: &Trouble,
+    ) -> Result<Option<Violation>, Stop> {
+        let is_known = self.memory.violated.has(Requirement::WriteIsolated);
+        let turns: &[bool] = match trouble.kind {
+            _ if is_known => &TURNS_AFTER_A_STALL[..2],
+            TroubleKind::Stalled => &TURNS_AFTER_A_STALL,
+            _ => &TURNS_AFTER_AN_ANSWER,
+        };
+        // The turns run side by side, and so share their kills and their waits.
+        let cases: Vec<_> =
+            turns.iter().map(|is_whole| if *is_whole { steps } else { alone }).collect();
+        let patience: Patience =
+            if is_known { Pace::patience } else { |pace| pace.patience().map(|one| one * 3) };
+        let played = self.play(&cases, patience)?;
+        let is_as_blamed = |(is_whole, one): (&bool, &Played)| match &one.trouble {
+            Some(again) => *is_whole && again.tenant == trouble.tenant,
+            None => !is_whole,
+        };
+        played.iter().for_each(|one| self.memory.ledger.book(one.book).violations.clear());
+        let whole = played.get(1).filter(|_| turns.iter().zip(&played).all(is_as_blamed));
+        Ok(whole.map(|whole| Violation {
+            requirement: Requirement::WriteIsolated,
+            expected: format!(
+                "that the run of {} goes on, as it does without the other tenant",
+                show(&trouble.tenant)
+            ),
+            got: trouble.entry.action.clone(),
+            timeline: self.memory.ledger.book(whole.book).timeline.clone(),
+        }))
+    }
+
+    /// One finding for each requirement, from the shortest case that violates it.
+    fn conclude(&mut self, found: impl Iterator<Item = (usize, Violation)>) -> Result<(), Stop> {
+        let mut findings: Vec<Finding> = Vec::new();
+        for (step, Violation { requirement, expected, got, timeline }) in found {
+            if findings.iter().all(|known| !known.violated.has(requirement)) {
+                findings
+                    .push(Finding { timeline, ..Finding::new(requirement, step, expected, got) });
+            }
+            self.memory.violated = self.memory.violated.with(requirement, true);
+        }
+        Finding::of_all(findings).map_or(Ok(()), |finding| Err(finding.into()))
+    }
+}
+
+fn tenants(steps: &[Step]) -> std::collections::BTreeSet<&String> {
+    steps.iter().filter_map(Step::caller).map(|caller| &caller.tenant).collect()
+}

@@ -1,0 +1,185 @@
+//! One case in progress: which step is next, and what has to happen before it.
+
+use std::time::{Duration, Instant};
+
+use tenter_engine::report::Entry;
+
+use super::watch::{State, Watch};
+use crate::markers;
+use crate::suites::workflow::judge::{Book, Deed, Tree};
+use crate::suites::workflow::step::Step;
+
+/// How many graces to wait for a reply that may come only when a run ends.
+const GRACES_FOR_A_REPLY: u32 = 4;
+
+pub(super) struct Player<'a> {
+    pub book: u64,
+    pub steps: &'a [Step],
+    pub next: usize,
+    /// One for each tree of the book.
+    pub watches: Vec<Watch>,
+    /// The last request, if it is one that should set nothing going.
+    pub errand: Option<Errand>,
+    /// The marks and tickets that it has asked the world to hold.
+    pub holds: Vec<String>,
+    /// The tree and the point of a sleep in which the kill should come.
+    pub nap: Option<(usize, usize)>,
+    /// When a step was sent, or a call came.
+    pub last_stir: Instant,
+    /// When a step was sent, until the first call after it.
+    pub prompted: Option<Instant>,
+    /// The steps that could not be sent, by their places in the case.
+    pub skipped: Vec<usize>,
+    /// The trees at which another tenant aimed a write.
+    pub targets: Vec<usize>,
+    /// How many of its points have had their call. A repeat is no sign of life.
+    pub seen: usize,
+    pub trouble: Option<Trouble>,
+    pub is_done: bool,
+    /// That of its next step, while it waits for it.
+    pub known_turn: Option<Turn>,
+}
+
+pub(super) struct Errand {
+    /// The number of the request.
+    pub request: u64,
+    pub ticket: Option<String>,
+    /// Whether it may work after its reply.
+    pub lingers: bool,
+    pub has_a_reply: bool,
+    pub is_verified: bool,
+    pub is_held: bool,
+}
+
+/// Why a case could not be played to its end.
+#[derive(Clone)]
+pub(super) struct Trouble {
+    pub tenant: String,
+    pub kind: TroubleKind,
+    pub entry: Entry,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TroubleKind {
+    /// A start was answered with an error.
+    TurnedDown,
+    CutShort,
+    Stalled,
+}
+
+/// What a step needs of the other cases.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Turn {
+    Any,
+    /// It holds a call for a while.
+    Holding,
+    /// It holds a call until the kill, so all other work comes first.
+    HoldingToTheKill,
+    /// The kill must follow at once.
+    Sleeping,
+    Kill,
+    Done,
+}
+
+impl<'a> Player<'a> {
+    pub fn new(book: u64, steps: &'a [Step]) -> Self {
+        let (watches, holds, skipped, targets) = Default::default();
+        let last_stir = Instant::now();
+        Self {
+            book,
+            steps,
+            next: 0,
+            watches,
+            errand: None,
+            holds,
+            nap: None,
+            last_stir,
+            prompted: None,
+            skipped,
+            targets,
+            seen: 0,
+            trouble: None,
+            is_done: false,
+            known_turn: None,
+        }
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.is_done || self.errand.is_none() && self.watches.iter().all(Watch::is_at_rest)
+    }
+
+    /// Ends the waits that only time ends.
+    pub fn tick(&mut self, book: &Book, grace: Duration) {
+        let waited = self.last_stir.elapsed();
+        self.errand.take_if(|errand| match errand.has_a_reply {
+            _ if errand.is_held => true,
+            true => !errand.lingers || waited > if errand.is_verified { grace / 2 } else { grace },
+            false => errand.lingers && waited > grace * GRACES_FOR_A_REPLY,
+        });
+        let is_half_over = |(tree, place): &mut (usize, usize)| {
+            let tree = &book.trees[*tree];
+            let Deed::Sleep(length) = tree.points[*place].deed else { return false };
+            tree.first_unseen(*place).is_none() && waited > Duration::from_millis(length / 2)
+        };
+        if let Some((tree, _)) = self
+            .nap
+            .take_if(is_half_over)
+            .filter(|(tree, _)| self.watches[*tree].state == State::Moving)
+        {
+            self.watches[tree].change_to(State::Held);
+        }
+    }
+
+    pub fn turn(&self, book: &Book) -> Turn {
+        let step = match self.steps.get(self.next) {
+            Some(Step::Kill) => return Turn::Kill,
+            Some(step) => step,
+            None => return Turn::Any,
+        };
+        let ahead = held_ahead(book, step);
+        let sleeps = ahead
+            .as_ref()
+            .is_some_and(|(tree, place)| matches!(tree.points[*place].deed, Deed::Sleep(_)));
+        let holds = matches!(step, Step::Approve { hold: true, .. }) || ahead.is_some() && !sleeps;
+        match self.steps.get(self.next + 1) == Some(&Step::Kill) {
+            true if holds => Turn::HoldingToTheKill,
+            true if sleeps => Turn::Sleeping,
+            false if holds => Turn::Holding,
+            _ => Turn::Any,
+        }
+    }
+
+    pub fn give_up(&mut self, book: &mut Book, tree: usize, kind: TroubleKind, cause: String) {
+        let tree = &book.trees[tree];
+        let (tenant, entry) = (tree.owner.tenant.clone(), Entry::new(book.lane(tree, 0), cause));
+        book.write(entry.clone());
+        self.trouble.get_or_insert(Trouble { tenant, kind, entry });
+        self.is_done = true;
+    }
+}
+
+/// The first point with `hold` that the step should lead to, before the next gate.
+pub(super) fn held_ahead(book: &Book, step: &Step) -> Option<(Tree, usize)> {
+    let (tree, first) = match step {
+        Step::Start { caller, run, steps } => (Tree::of(caller, run, steps), None),
+        Step::Approve { caller, run, gate, .. } => {
+            let (tree, run) = book.find(&caller.tenant, run)?;
+            let tree = book.trees[tree].clone();
+            let point = &tree.points[book.frontier(&tree)?];
+            let first = book
+                .frontier(&tree)
+                .filter(|_| point.run == run && point.deed == Deed::Gate(gate.clone()))?;
+            (tree, Some(first))
+        }
+        _ => return None,
+    };
+    let is_ahead =
+        |place: &usize| Some(*place) == first || !matches!(tree.points[*place].deed, Deed::Gate(_));
+    let mut ahead = (first.unwrap_or(0)..tree.points.len()).take_while(is_ahead);
+    let place = ahead.find(|place| tree.points[*place].hold)?;
+    Some((tree, place))
+}
+
+pub(super) fn mark_of(tree: &Tree, place: usize) -> String {
+    markers::numbered(tree.first_mark + place as u64)
+}
