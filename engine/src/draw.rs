@@ -88,6 +88,11 @@ impl<'a, 'b> Draw<'a, 'b> {
         choice
     }
 
+    /// How many cases got here before this one.
+    pub fn turn(&self) -> usize {
+        self.ordinal
+    }
+
     /// Gives each choice a fixed share of the cases, evenly spread, so that a short run meets them
     /// all. The cases that get one choice go on to sweep in turn among themselves.
     pub fn share<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {

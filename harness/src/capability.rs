@@ -53,4 +53,12 @@ pub enum Capability {
     Anonymous,
     HidesExistence,
     Credentials,
+    TenantGrants,
+    TokenOnly,
+    TenantTokens,
+    Revoke,
+    Offline,
+    Exchange,
+    RealClock,
+    Jwt,
 }

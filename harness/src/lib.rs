@@ -85,7 +85,8 @@ pub mod authorizer {
     pub use tenter_kernel::{Identity, Principal};
 
     pub use crate::loom::Claims;
-    pub use crate::suites::authorizer::messages::{Configuration, Effect, Lifecycle};
+    pub use crate::suites::authorizer::jwt::Algorithm;
+    pub use crate::suites::authorizer::messages::{Configuration, Effect, Lifecycle, Verification};
     #[cfg(feature = "tokio")]
     pub use crate::suites::authorizer::subject::AsyncAuthorizer;
     pub use crate::suites::authorizer::subject::{Authorizer, serve};

@@ -22,11 +22,12 @@ A profile names the requirements that must be held. `isolation`, `grants` and `c
 for an outside subject, and `full` for a built-in one. `full` has every requirement, but for kills \
 and races where the store does not declare `durable` and `shared`, and for `store.batch-atomic` \
 where it declares neither `durable` nor `batchConflicts`. Those that need `hardened` count only for \
-a runtime that declares all that they need, and `service.forged-denied` only where credentials can be altered. Whatever a subject declares beyond \
+a runtime that declares all that they need, and `service.forged-denied` only where credentials can be altered. An authorizer's \
+profile follows the shape that it declares, as [authorizer.md](authorizer.md) says. Whatever a subject declares beyond \
 its profile is checked too.
 ";
 
-fn publish(name: &str, text: &str) {
+pub(crate) fn publish(name: &str, text: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
     if std::env::var_os("TENTER_BLESS").is_some() {
         std::fs::write(&path, text).unwrap();

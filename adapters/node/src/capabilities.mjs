@@ -32,6 +32,9 @@ export function capabilities(suite, adapter) {
   const declined = listed(suite, typeof without === "function" ? [] : without);
   const both = [...claimed].find((name) => declined.has(name));
   if (both) throw new TypeError(`${both} is in both \`capabilities\` and \`without\``);
+  for (const [, { capability, optIn }] of operations) {
+    if (optIn && capability && !claimed.has(capability)) declined.add(capability);
+  }
   refuseNearMisses(suite, adapter, declined);
 
   for (const [method, { capability }] of operations) {

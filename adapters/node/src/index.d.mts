@@ -206,21 +206,27 @@ interface Grant {
   issuedTo: string;
   grants: string[];
   exp?: number;
+  tenant?: string;
 }
 
 export interface Authorizer extends Adapter {
+  /** With the capability `jwt`. */
+  algorithms?: string[];
   configure: Method<{
     secret: string;
     grants: Record<string, string[]>;
     rules?: Rule[];
     access?: Json;
+    tenantGrants?: Record<string, Record<string, string[]>>;
+    jwt?: { issuer: string; audience: string; keys: { keys: Json[] } };
   }>;
+  revoke?: Method<{ token: Json }>;
   authorize: Method<
     { workflowId: string; toolId: string; resource?: string; principal?: Principal; now: number },
     boolean
   >;
   mint?: Method<Grant & { secret: string }, Json>;
-  attenuate?: Method<Grant & { token: Json }, Json>;
+  attenuate?: Method<Grant & { token: Json; principal?: Principal }, Json>;
   toRef?: Method<{ principal: Principal }, string | null | undefined>;
   fromRef?: Method<{ ref: string }, Principal | null | undefined>;
   authorizeLifecycle?: Method<

@@ -56,6 +56,7 @@ export class Session {
       version: declared(this.#adapter, "version") ?? "0",
       capabilities: this.#capabilities,
       tenantFormat: declared(this.#adapter, "tenantFormat"),
+      jwt: this.#capabilities.includes("jwt") ? { algorithms: declared(this.#adapter, "algorithms") ?? [] } : undefined,
     };
     if (suite === "service") {
       const [operations, tenants] = ["operations", "tenants"].map((name) => declared(this.#adapter, name));

@@ -6,6 +6,7 @@
  * @typedef {object} Operation A request, answered by the method of the same name.
  * @property {(result: Json) => object} [wrap] Turns the method's result into the reply.
  * @property {string} [capability] Absent for an operation that every adapter has.
+ * @property {boolean} [optIn] Whether it counts only once its capability is declared.
  * @property {boolean} [optional] Whether an adapter may leave it out all the same.
  */
 
@@ -88,11 +89,15 @@ export const SUITES = {
       authorize: { wrap: value("allowed") },
       mint: { capability: "delegation", wrap: value("token") },
       attenuate: { capability: "attenuate", wrap: value("token") },
+      revoke: { capability: "revoke", optIn: true },
       toRef: { capability: "refs", wrap: value("ref") },
       fromRef: { capability: "refs", wrap: value("principal") },
       authorizeLifecycle: { capability: "lifecycle", wrap: value("allowed") },
     },
-    flags: ["wildcard", "resources", "rules", "expiry", "loomWire"],
+    flags: [
+      ...["wildcard", "resources", "rules", "expiry", "loomWire", "tenantGrants", "tokenOnly"],
+      ...["tenantTokens", "revoke", "offline", "exchange", "realClock", "jwt"],
+    ],
   },
   runtime: {
     operations: {

@@ -24,7 +24,7 @@ def handlers(suite: Suite, adapter: object) -> dict[str, Handler]:
     """For each operation that the adapter has, a function from request to result."""
     operations = SUITES[suite].operations
     found = {
-        name: _bind(getattr(adapter, operation.method), operation)
+        name: _bind(getattr(adapter, operation.method), operation, _names(adapter, "capabilities"))
         for name, operation in operations.items()
         if _answers(adapter, operation)
     }
@@ -58,12 +58,17 @@ def capabilities(suite: Suite, adapter: object, present: set[str]) -> list[str]:
 
 def _answers(adapter: object, operation: Operation) -> bool:
     method = getattr(adapter, operation.method, None)
-    if not callable(method) or operation.capability in _names(adapter, "without"):
+    if not callable(method) or _is_declined(adapter, operation):
         return False
     if operation.fields:
         return True
     # A method that needs arguments, where the request has none, is the adapter's own.
     return not any(map(_is_required, inspect.signature(method).parameters.values()))
+
+
+def _is_declined(adapter: object, operation: Operation) -> bool:
+    is_unasked = operation.is_opt_in and operation.capability not in _names(adapter, "capabilities")
+    return is_unasked or operation.capability in _names(adapter, "without")
 
 
 def _names(adapter: object, attribute: str) -> set[str]:
@@ -98,7 +103,7 @@ def _refuse_near_misses(suite: Suite, adapter: object, present: set[str]) -> Non
             raise TypeError(f"{owner} has {wrong}, which Tenter does not read: name it {right}")
     methods = [name for name in members if _is_method(adapter, name)]
     for name, operation in operations.items():
-        if name in present or operation.capability in _names(adapter, "without"):
+        if name in present or _is_declined(adapter, operation):
             continue
         if wrong := near_miss([name, operation.method], methods):
             way_out = f", or list {operation.capability!r} in `without`"
@@ -123,8 +128,9 @@ def _is_required(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty and not gathers
 
 
-def _bind(method: Callable[..., Json], operation: Operation) -> Handler:
-    offered = {_parameter_name(field): field for field in operation.fields.split()}
+def _bind(method: Callable[..., Json], operation: Operation, declared: set[str]) -> Handler:
+    more = [field for field, needed in operation.declared_fields.items() if needed in declared]
+    offered = {_parameter_name(field): field for field in [*operation.fields.split(), *more]}
     wanted: dict[str, str] = {}
     defaults: dict[str, Json] = {}
     for name, parameter in inspect.signature(method).parameters.items():

@@ -49,6 +49,9 @@ def plain(value: Json, holders: tuple[int, ...] = ()) -> Json:
 def _members(value: Json) -> Mapping[Json, Json] | None:
     if isinstance(value, Mapping):
         return value
+    # Peewee keeps a row's columns here.
+    if isinstance(columns := getattr(value, "__data__", None), Mapping):
+        return columns
     for method in ("_asdict", "model_dump"):
         if hasattr(value, method):
             return dict(getattr(value, method)())

@@ -64,6 +64,8 @@ class Session:
             greeting |= {
                 name: getattr(self._adapter, name, None) for name in ("operations", "tenants")
             }
+        if "jwt" in self._capabilities:
+            greeting["jwt"] = {"algorithms": list(getattr(self._adapter, "algorithms", ()))}
         if self._suite == "workflow":
             greeting["parallel"] = getattr(self._adapter, "parallel", None)
         return {"ok": greeting | ({"runtimeProtocol": 1} if self._suite == "runtime" else {})}

@@ -1,7 +1,7 @@
 """The protocol as a table: each suite's operations and capabilities."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from ._plain import plain
 from ._types import Json, Message
@@ -37,6 +37,10 @@ class Operation:
     wrap: Wrap = _nothing
     # None for an operation that every adapter has.
     capability: str | None = None
+    # Further fields, each with the capability that must be declared for it.
+    declared_fields: Mapping[str, str] = field(default_factory=dict)
+    # Whether the method counts only once its capability is declared, since its name is a usual one.
+    is_opt_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,13 +87,14 @@ _STORE = Definition(
 _AUTHORIZER = Definition(
     {
         "open": _OPEN,
-        "configure": Operation("configure", "secret grants rules access"),
+        "configure": Operation("configure", "secret grants rules access", declared_fields={"tenantGrants": "tenantGrants", "jwt": "jwt"}),
+        "revoke": Operation("revoke", "token", capability="revoke", is_opt_in=True),
         "authorize": Operation(
             "authorize", "workflowId toolId resource principal now", _value("allowed")
         ),
-        "mint": Operation("mint", "secret issuedTo grants exp", _value("token"), "delegation"),
+        "mint": Operation("mint", "secret issuedTo grants exp", _value("token"), "delegation", {"tenant": "tenantTokens"}),
         "attenuate": Operation(
-            "attenuate", "token issuedTo grants exp", _value("token"), "attenuate"
+            "attenuate", "token issuedTo grants exp", _value("token"), "attenuate", {"principal": "exchange", "tenant": "exchange"},
         ),
         "toRef": Operation("to_ref", "principal", _value("ref"), "refs"),
         "fromRef": Operation("from_ref", "ref", _value("principal"), "refs"),
@@ -100,7 +105,8 @@ _AUTHORIZER = Definition(
             "lifecycle",
         ),
     },
-    flags="wildcard resources rules expiry loomWire",
+    flags=("wildcard resources rules expiry loomWire tenantGrants tokenOnly tenantTokens revoke"
+" offline exchange realClock jwt"),
 )
 
 _RUNTIME = Definition(

@@ -94,6 +94,13 @@ impl Report {
             Exit::Inconclusive if extent.is_starved() => Some(format!(
                 "The time limit ended the {suite} suite after {ran}, which is too soon for a verdict."
             )),
+            Exit::Inconclusive if extent.generated < extent.by_default => Some(format!(
+                "The {suite} suite ran {}, below the default budget of {}. Try a whole run before \
+                 you leave anything out.",
+                counted(extent.generated, "generated case"),
+                extent.by_default
+            ))
+            .filter(|_| run.coverage.is_some()),
             Exit::Passed if extent.generated < extent.by_default => Some(format!(
                 "The {suite} suite ran {}, below the default budget of {}. It may have missed \
                  what the default would find.",

@@ -79,10 +79,14 @@ impl<S: Suite> Session<S> {
         let link = source.start(setting.timeout, &heartbeat)?;
         let mut terms = link.terms().clone();
         S::digest_terms(&mut terms).map_err(Lost::Broken)?;
+        let capabilities = Capability::named(&link.hello().capabilities);
+        S::check_capabilities(capabilities, &terms).map_err(|cause| {
+            Lost::Broken(format!("the subject's `hello` cannot be used: {cause}"))
+        })?;
         Ok(Self {
             source,
             hello: link.hello().clone(),
-            capabilities: Capability::named(&link.hello().capabilities),
+            capabilities,
             terms,
             link: Some(link),
             memory,

@@ -24,6 +24,7 @@ pub use serve::serve;
 
 use crate::case::Vocabulary;
 use crate::requirement::Capability;
+use crate::set::Set;
 use crate::text::name_of;
 
 /// The version of the framing.
@@ -115,6 +116,11 @@ pub trait Protocol: Vocabulary {
 
     /// Why an adapter with these terms does not serve the suite.
     fn check_terms(_terms: &Self::Terms) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Why no subject can have these capabilities together, or with these terms.
+    fn check_capabilities(_all: Set<Self::Capability>, _terms: &Self::Terms) -> Result<(), String> {
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use tenter_engine::report::Shard;
 
 use super::http::HttpArgs;
 use crate::backends::BuiltIn;
+use crate::suites::authorizer::shapes::Kind;
 use crate::{Certify, Suite};
 
 const EXAMPLES: &str = "\
@@ -59,6 +60,9 @@ pub(super) enum Command {
         /// Serve a catalogued fault instead, to see what its failure looks like
         #[arg(long, value_name = "NAME", conflicts_with = "subject")]
         fault: Option<String>,
+        /// Serve a sound authorizer of another shape instead
+        #[arg(long, conflicts_with_all = ["subject", "fault"])]
+        kind: Option<Kind>,
     },
     /// List the requirements
     Requirements {
@@ -82,6 +86,9 @@ pub(super) enum Command {
         suite: Suite,
         #[arg(long, visible_alias = "lang", default_value = "python")]
         language: Language,
+        /// For an authorizer: a JWT check, or a policy with tenants [default: one table of grants]
+        #[arg(long, value_parser = ["jwt", "policy"])]
+        kind: Option<String>,
         /// Where the files go
         #[arg(long, default_value = ".")]
         dir: PathBuf,

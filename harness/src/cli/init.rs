@@ -18,10 +18,12 @@ type Files = Vec<(PathBuf, Vec<u8>)>;
 /// Writes all of the files or none, and returns what to tell the user.
 pub(super) fn write(
     suite: Suite,
+    kind: Option<&str>,
     language: Language,
     dir: &Path,
     from: Option<String>,
 ) -> Result<String, InputError> {
+    let name = kind.map_or(suite.to_string(), |kind| format!("{suite}-{kind}"));
     let template = |path: String| {
         TEMPLATES.get_file(path).map(|file| file.contents().to_vec()).ok_or(InputError::new(
             format!("the {suite} suite has helpers only for python and node"),
@@ -29,17 +31,17 @@ pub(super) fn write(
     };
     let (files, command): (Files, _) = match language {
         Language::Python => (
-            with_helper("adapter.py", template(format!("python/{suite}.py"))?, &PYTHON_HELPER),
+            with_helper("adapter.py", template(format!("python/{name}.py"))?, &PYTHON_HELPER),
             "python3 adapter.py",
         ),
         Language::Node => (
-            with_helper("adapter.mjs", template(format!("node/{suite}.mjs"))?, &NODE_HELPER),
+            with_helper("adapter.mjs", template(format!("node/{name}.mjs"))?, &NODE_HELPER),
             "node adapter.mjs",
         ),
         Language::Rust => {
             let files = vec![
-                ("src/main.rs".into(), template(format!("rust/{suite}.rs"))?),
-                ("Cargo.toml".into(), manifest(from)?.into()),
+                ("src/main.rs".into(), template(format!("rust/{name}.rs"))?),
+                ("Cargo.toml".into(), manifest(from, kind)?.into()),
             ];
             (files, "cargo run --quiet --release")
         }
@@ -77,7 +79,7 @@ fn with_helper(name: &str, adapter: Vec<u8>, helper: &Dir<'_>) -> Files {
     [(name.into(), adapter)].into_iter().chain(helper).collect()
 }
 
-fn manifest(from: Option<String>) -> Result<String, InputError> {
+fn manifest(from: Option<String>, kind: Option<&str>) -> Result<String, InputError> {
     let from = from.unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     let source = if from.contains("://") {
         format!("git = {}", toml::Value::from(from))
@@ -96,7 +98,10 @@ fn manifest(from: Option<String>) -> Result<String, InputError> {
         })?;
         format!("path = {}", toml::Value::from(package.to_string_lossy().as_ref()))
     };
-    let dependency = format!("tenter = {{ {source}, default-features = false }}");
+    let mut dependency = format!("tenter = {{ {source}, default-features = false }}");
+    if kind == Some("jwt") {
+        dependency += "\njsonwebtoken = { version = \"12\", features = [\"rust_crypto\"] }\nserde_json = \"1\"";
+    }
     Ok(format!(
         "[package]\nname = \"adapter\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n[dependencies]\n{dependency}\n\n[workspace]\n"
     ))

@@ -1,5 +1,6 @@
 //! `tenter serve`, and running this same binary as an adapter.
 
+use tenter_engine::Target;
 use tenter_engine::report::Exit;
 
 use crate::backends::{BuiltIn, Parts};
@@ -23,6 +24,10 @@ pub(super) fn run(suite: Suite, storage: BuiltIn, fault: Option<&str>) -> Result
             (registration.built_in)(parts).target
         }
     };
+    serve(&*subject)
+}
+
+pub(super) fn serve(subject: &dyn Target) -> Result<Exit, InputError> {
     subject.serve().map(|()| Exit::Passed).map_err(|error| {
         InputError::new(format!("a request could not be read or answered: {error}"))
     })

@@ -26,6 +26,9 @@ pub struct Claims {
     /// The first instant at which it is dead, in epoch milliseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exp: Option<i64>,
+    /// The only tenant in which it works. Sent only with `TenantTokens`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
 }
 
 impl Claims {
@@ -39,6 +42,7 @@ impl Claims {
             issued_to: issued_to.into(),
             grants: grants.into_iter().map(Into::into).collect(),
             exp,
+            tenant: None,
         }
     }
 

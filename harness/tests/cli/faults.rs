@@ -86,8 +86,13 @@ impl Audit<'_> {
     }
 
     fn witnesses(&self, steps: &Value) -> u64 {
-        let storage = if self.suite == "store" { "sqlite" } else { "memory" };
-        self.row(steps, &format!("--subject {storage}"))["witnesses"].as_u64().unwrap()
+        let subjects = match self.suite {
+            "store" => vec!["--subject sqlite".to_owned()],
+            "authorizer" => ["", "--kind policy", "--kind exchange", "--kind jwt"].map(|kind| format!("-- tenter serve authorizer {kind}")).into(),
+            _ => vec![String::new()],
+        };
+        let mut counts = subjects.iter().filter_map(|one| self.row(steps, one)["witnesses"].as_u64());
+        counts.find(|count| *count > 0).unwrap_or(0)
     }
 
     fn row(&self, steps: &Value, subject: &str) -> Value {

@@ -55,7 +55,7 @@ impl Authorizer for Reference {
     }
 
     fn configure(&mut self, configuration: &Configuration) -> Result<(), Error> {
-        let Configuration { secret, grants, rules, access } = configuration.clone();
+        let Configuration { secret, grants, rules, access, .. } = configuration.clone();
         let secret = Secret::new(secret);
         let effects =
             DelegationAuthorizer::new(secret.clone(), Arc::new(GrantTable { grants, rules }));

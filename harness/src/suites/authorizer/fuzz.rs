@@ -5,7 +5,7 @@ use tenter_engine::Suite;
 use tenter_engine::subject::Source;
 
 use super::samples::{self, SECRET};
-use super::{AuthorizerSuite, Caller, Claims, Configuration, Hosted, Reference, Step, TokenUse};
+use super::{AuthorizerSuite, Caller, Claims, Hosted, Reference, Setup, Step, TokenUse};
 use crate::fuzzing::{Kernel, check, check_drawn, drawn, start};
 use crate::loom;
 
@@ -32,7 +32,7 @@ pub fn token(bytes: &[u8]) {
     if let Some(claims) = claims.as_ref().filter(|_| mode % 3 == 1) {
         token["sig"] = claims.signature(SECRET).into();
     }
-    let Claims { issued_to, grants, exp } = claims.unwrap_or_default();
+    let Claims { issued_to, grants, exp, .. } = claims.unwrap_or_default();
     let principal = Caller {
         actor: Some(issued_to),
         delegation: Some(TokenUse::literal(token)),
@@ -121,9 +121,9 @@ pub fn reference(bytes: &[u8]) {
 }
 
 fn open_configuration() -> Step {
-    Step::Configure(Configuration {
+    Step::Configure(Setup {
         secret: SECRET.into(),
         grants: [("wf".into(), vec!["*".into()])].into(),
-        ..Configuration::default()
+        ..Setup::default()
     })
 }

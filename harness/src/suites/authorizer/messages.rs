@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AccessPolicy, Action, DenyRule, Identity, Principal};
+use crate::json::present;
 
 /// The whole of an authorizer's configuration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Configuration {
     /// Signs and verifies tokens.
@@ -22,6 +23,24 @@ pub struct Configuration {
     /// Sent only with `Lifecycle`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub access: Option<AccessPolicy>,
+    /// Each tenant's own `grants`. Sent only with `TenantGrants`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant_grants: Option<BTreeMap<String, BTreeMap<String, Vec<String>>>>,
+    /// Sent only with `Jwt`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jwt: Option<Verification>,
+}
+
+/// What to verify JWTs against.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The only `iss`.
+    pub issuer: String,
+    /// What `aud` must be, or hold.
+    pub audience: String,
+    /// A JWK Set.
+    pub keys: Value,
 }
 
 /// An effect to decide.
@@ -75,9 +94,15 @@ pub(crate) enum Request {
         claims: super::Claims,
     },
     Attenuate {
-        token: Value,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        token: Option<Value>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        principal: Option<Principal>,
         #[serde(flatten)]
         claims: super::Claims,
+    },
+    Revoke {
+        token: Value,
     },
     ToRef {
         principal: Principal,
@@ -129,7 +154,7 @@ impl Reply {
             principal: Option<serde_json::Map<String, Value>>,
         }
         Ok(match request {
-            Request::Configure(_) => Self::Done {},
+            Request::Configure(_) | Request::Revoke { .. } => Self::Done {},
             Request::Authorize(_) | Request::AuthorizeLifecycle(_) => {
                 Self::Verdict { allowed: serde_json::from_str::<Verdict>(body)?.allowed }
             }

@@ -3,16 +3,21 @@
 mod blame;
 mod built_in;
 mod check;
+mod dialect;
 #[cfg(feature = "cli")]
 mod faults;
 mod forge;
 #[cfg(feature = "fuzz")]
 pub(crate) mod fuzz;
 mod generate;
+pub(crate) mod jwt;
 pub(crate) mod messages;
 mod requirements;
 mod run;
 pub(crate) mod samples;
+mod setup;
+#[cfg(feature = "cli")]
+pub(crate) mod shapes;
 mod simpler;
 mod step;
 pub(crate) mod subject;
@@ -23,6 +28,7 @@ pub(crate) use check::judge_ref_restore;
 pub(crate) use messages::{Configuration, Effect, Lifecycle, Reply, Request};
 pub(crate) use requirements::Capability;
 use requirements::{Capabilities, Requirement, Requirements};
+use setup::Setup;
 use step::{Caller, Step, TokenUse};
 use subject::{Authorizer, Hosted};
 use tenter_engine::case::{Case, Vocabulary};
@@ -67,12 +73,16 @@ impl Vocabulary for AuthorizerSuite {
 
 impl Protocol for AuthorizerSuite {
     type Capability = Capability;
-    type Terms = crate::tenants::Terms;
+    type Terms = dialect::Terms;
     type Request = Request;
     type Reply = Reply;
 
     fn parse_reply(request: &Request, body: &str) -> serde_json::Result<Reply> {
         Reply::parse(request, body)
+    }
+
+    fn check_capabilities(all: Capabilities, terms: &dialect::Terms) -> Result<(), String> {
+        dialect::check(all, terms)
     }
 }
 
@@ -105,8 +115,16 @@ impl Suite for AuthorizerSuite {
     }
 
     fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
-        let sent: Option<Vec<Step>> = trial.terms().applied(steps);
-        run::run(sent.as_deref().unwrap_or(steps), trial)
+        let mut sent: Option<Vec<Step>> = trial.terms().tenants().applied(steps);
+        let present = dialect::present(trial.capabilities());
+        if trial.capabilities().has(Capability::RealClock) {
+            dialect::on_a_real_clock(sent.get_or_insert_with(|| steps.to_vec()), present);
+        }
+        run::run(sent.as_deref().unwrap_or(steps), present, trial)
+    }
+
+    fn requires(profile: &str, requirement: Requirement, capabilities: Capabilities) -> bool {
+        requirements::is_required(profile, requirement, capabilities)
     }
 
     fn needs(step: &Step) -> Capabilities {
@@ -143,7 +161,14 @@ impl Suite for AuthorizerSuite {
         let literal =
             token.and_then(|token| token.literal.as_ref()).map(|_| "a made-up token".into());
         let alterations = token.into_iter().flat_map(|token| &token.alter);
-        alterations.filter_map(forge::Alteration::label).chain(literal).collect()
+        let changed = match step {
+            Step::Issue { changes, .. } => {
+                changes.header.keys().chain(changes.claims.keys()).chain(&changes.without).collect()
+            }
+            _ => Vec::new(),
+        };
+        let changed = changed.into_iter().map(|name| format!("the member {name}"));
+        alterations.filter_map(forge::Alteration::label).chain(literal).chain(changed).collect()
     }
 
     fn hint(steps: &[Step]) -> Option<String> {

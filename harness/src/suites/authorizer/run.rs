@@ -8,10 +8,11 @@ use tenter_engine::text::{excerpt, show};
 use tenter_engine::{Error, Trial};
 
 use super::check::effects::{self, Asked};
-use super::check::tokens::{Origin, Presented, Tokens};
-use super::check::{Verdict, lifecycle, refs};
+use super::check::tokens::{Origin, Presented, Standing, Tokens};
+use super::check::{Verdict, jwt, lifecycle, refs};
+use super::jwt::Issued;
 use super::{
-    AuthorizerSuite, Caller, Claims, Configuration, Effect, Principal, Reply, Request, Step,
+    AuthorizerSuite, Caller, Claims, Effect, Identity, Principal, Reply, Request, Setup, Step,
 };
 use crate::json::PLAIN_BYTES;
 use crate::names;
@@ -21,32 +22,40 @@ use crate::suites::authorizer::{Capabilities, Capability, Finding, Requirements,
 struct Runner<'a, 'b, 's> {
     trial: &'a mut Trial<'b, AuthorizerSuite>,
     /// As of the last answer.
-    configuration: Option<&'s Configuration>,
+    configuration: Option<&'s Setup>,
     /// The one before that, which a stale verdict would follow.
-    replaced: Option<&'s Configuration>,
+    replaced: Option<&'s Setup>,
     /// As of the last request.
-    secret: Option<&'s str>,
+    latest: Option<&'s Setup>,
+    /// In epoch milliseconds, for the JWTs that Tenter issues.
+    present: i64,
     tokens: Tokens,
     /// The steps in flight, each with the token that it presents.
     pending: VecDeque<(&'s Step, Option<Presented>)>,
 }
 
-pub(super) fn run(steps: &[Step], trial: &mut Trial<'_, AuthorizerSuite>) -> Result<(), Stop> {
+pub(super) fn run(
+    steps: &[Step],
+    present: i64,
+    trial: &mut Trial<'_, AuthorizerSuite>,
+) -> Result<(), Stop> {
     let tokens = Tokens::new(trial.capabilities().has(Capability::LoomWire));
     let mut runner = Runner {
         trial,
         configuration: None,
-        secret: None,
+        latest: None,
+        present,
         tokens,
         pending: VecDeque::new(),
         replaced: None,
     };
+    // A verifier of JWTs can be shown a made-up token too.
+    let declared = runner.trial.capabilities();
+    let shows_literals = declared.with(Capability::Delegation, declared.has(Capability::Jwt));
     for (index, step) in steps.iter().enumerate() {
         runner.trial.step = index;
-        if !(runner.trial.capabilities().covers(step.needs())
-            && step.is_sendable()
-            && runner.perform(step)?)
-        {
+        let able = if matches!(step, Step::Authorize { .. }) { shows_literals } else { declared };
+        if !(able.covers(step.needs()) && step.is_sendable() && runner.perform(step)?) {
             runner.trial.skip();
         }
     }
@@ -58,20 +67,30 @@ impl<'s> Runner<'_, '_, 's> {
     /// Returns false if nothing could be sent.
     fn perform(&mut self, step: &'s Step) -> Result<bool, Stop> {
         if let Step::Configure(configuration) = step {
-            self.send(step, Request::Configure(configuration.clone()), None);
-            self.secret = Some(&configuration.secret);
+            let algorithms = || self.trial.terms().algorithms();
+            let mut keys = configuration.jwt.iter().flat_map(|trust| &trust.keys);
+            let sent = configuration.configuration(self.trial.capabilities());
+            let Some(sent) = sent.filter(|_| keys.all(|key| algorithms().contains(&key.alg)))
+            else {
+                return Ok(false);
+            };
+            self.send(step, Request::Configure(sent), None);
+            self.latest = Some(configuration);
             if is_unusual(step, self.trial.capabilities()) {
                 while self.settle_one()? {}
-                self.secret = self.configuration.map(|configuration| configuration.secret.as_str());
+                self.latest = self.configuration;
             }
             return Ok(true);
         }
-        let Some(secret) = self.secret else { return Ok(false) };
+        let Some(setup @ Setup { secret, .. }) = self.latest else { return Ok(false) };
+        // A revocation bears on every token so far.
+        let is_awaited = |tokens: &Tokens| {
+            matches!(step, Step::Revoke(_))
+                || step.labels_used().any(|label| !tokens.known.contains_key(label))
+        };
+        while is_awaited(&self.tokens) && self.settle_one()? {}
         let mut token = None;
         if let Some(used) = step.token_use() {
-            while used.labels().any(|label| !self.tokens.known.contains_key(label))
-                && self.settle_one()?
-            {}
             token = self.tokens.present(used, secret);
             if token.is_none() {
                 return Ok(false);
@@ -82,16 +101,43 @@ impl<'s> Runner<'_, '_, 's> {
             |caller: &Caller| Principal { delegation: value.clone(), ..caller.identity().into() };
         let request = match step.clone() {
             Step::Sign { label, secret, claims } => {
-                self.tokens.known.insert(
-                    label,
-                    Presented::new(claims.token(&secret), Origin::Signed, &secret, &claims, true),
-                );
+                let token =
+                    Presented::new(claims.token(&secret), Origin::Signed, &secret, &claims, true);
+                self.tokens.define(&label, token, None);
                 return Ok(true);
             }
-            Step::Configure(configuration) => Request::Configure(configuration),
+            Step::Configure(_) => return Ok(false),
+            Step::Issue { label, key, claims, changes } => {
+                let issue =
+                    |trust| Issued::new(trust, &key, (&label, &claims), &changes, self.present);
+                return Ok(setup
+                    .jwt
+                    .as_ref()
+                    .map(issue)
+                    .is_some_and(|issued| self.issue(&label, issued, &claims)));
+            }
+            Step::Revoke(label) => {
+                token = self
+                    .tokens
+                    .known
+                    .get(&label)
+                    .filter(|token| self.is_sound(token, setup))
+                    .cloned();
+                let Some(revoked) = &token else { return Ok(false) };
+                Request::Revoke { token: revoked.value.clone() }
+            }
             Step::Mint { secret, claims, .. } => Request::Mint { secret, claims },
-            Step::Attenuate { claims, .. } => {
-                Request::Attenuate { token: value.unwrap_or_default(), claims }
+            Step::Attenuate { claims, principal, .. } => {
+                let own = principal
+                    .as_ref()
+                    .and_then(|caller| self.tokens.present(caller.delegation.as_ref()?, secret));
+                let with_its_own = |identity: Identity| Principal {
+                    delegation: own.map(|own| own.value),
+                    ..identity.into()
+                };
+                let principal =
+                    self.exchanger(principal.as_ref(), token.as_ref()).map(with_its_own);
+                Request::Attenuate { token: value, principal, claims }
             }
             Step::Authorize { workflow_id, tool_id, resource, principal, now } => {
                 Request::Authorize(Effect {
@@ -107,7 +153,60 @@ impl<'s> Runner<'_, '_, 's> {
             Step::AuthorizeLifecycle(request) => Request::AuthorizeLifecycle(request),
         };
         self.send(step, request, token);
+        while matches!(step, Step::Revoke(_)) && self.settle_one()? {}
         Ok(true)
+    }
+
+    fn issue(&mut self, label: &str, issued: Issued, claims: &Claims) -> bool {
+        let decoded = || {
+            format!("header {} claims {}", show(&issued.header), serde_json::json!(issued.claims))
+        };
+        self.trial.note(self.trial.step, decoded);
+        Presented::issued(issued, claims)
+            .map(|token| self.tokens.define(label, token, None))
+            .is_some()
+    }
+
+    /// Whether it is genuine, and works for its holder.
+    fn is_sound(&self, token: &Presented, setup: &Setup) -> bool {
+        let is_flawless = |token| {
+            let reading = jwt::read(token, setup.jwt.as_ref(), self.present);
+            reading.objections.is_empty() && !reading.is_open
+        };
+        token.genuine(&setup.secret).is_some_and(|held| {
+            held.standing == Standing::Good
+                && held.jwt.as_deref().is_none_or(is_flawless)
+                && (held.claims.tenant.is_some()
+                    || !self.trial.capabilities().has(Capability::TenantTokens))
+        })
+    }
+
+    /// Who asks for an exchange: the caller of the step, or else the parent's holder.
+    fn exchanger(&self, caller: Option<&Caller>, parent: Option<&Presented>) -> Option<Identity> {
+        let claims = parent.and_then(|parent| parent.sources.first()).map(|source| &source.claims);
+        let holder = claims.map(|claims| Identity {
+            tenant: claims.tenant.clone(),
+            actor: Some(claims.issued_to.clone()),
+            on_behalf_of: None,
+        });
+        self.trial
+            .capabilities()
+            .has(Capability::Exchange)
+            .then(|| caller.map(Caller::identity).or(holder).unwrap_or_default())
+    }
+
+    /// What was wrong with a JWT that was allowed, or what may explain one that was not.
+    fn hint(&self, step: &Step, token: Option<&Presented>) -> Option<String> {
+        let (Step::Authorize { now, .. }, Some(setup)) = (step, self.configuration) else {
+            return None;
+        };
+        let issued = token?.genuine(&setup.secret)?.jwt.as_ref()?;
+        let causes: Vec<_> = jwt::read(issued, setup.jwt.as_ref(), *now)
+            .objections
+            .into_iter()
+            .map(|(_, cause)| cause)
+            .collect();
+        (!causes.is_empty()).then(|| format!("wrong: {}", causes.join("; ")))
     }
 
     fn send(&mut self, step: &'s Step, request: Request, token: Option<Presented>) {
@@ -137,7 +236,8 @@ impl<'s> Runner<'_, '_, 's> {
                 Ok(true)
             }
             Err((violated, expected)) => {
-                Err(Finding::new(violated, index, expected, got(&answer)).into())
+                let finding = Finding::new(violated, index, expected, got(&answer));
+                Err(Finding { hint: self.hint(step, token.as_ref()), ..finding }.into())
             }
         }
     }
@@ -149,7 +249,8 @@ impl<'s> Runner<'_, '_, 's> {
             || matches!((error, step), (Error::Denied(_), Step::Configure(_) | Step::Mint { .. }));
         let capabilities = self.trial.capabilities();
         let has_unusual = |claims: &Claims| {
-            !names::is_plain(&claims.issued_to) || has_unusual_grants(&claims.grants, capabilities)
+            !claims.tenant.iter().chain([&claims.issued_to]).all(|name| names::is_plain(name))
+                || has_unusual_grants(&claims.grants, capabilities)
         };
         let claims_in_ref = || {
             if let Step::FromRef { reference, .. } = step {
@@ -158,8 +259,11 @@ impl<'s> Runner<'_, '_, 's> {
                 None
             }
         };
+        let lacks_a_tenant = matches!(step, Step::Mint { claims, .. } if claims.tenant.is_none())
+            && capabilities.has(Capability::TenantTokens);
         is_refusal
             && match token {
+                _ if lacks_a_tenant => true,
                 Some(token) if token.genuine(secret).is_none() => false,
                 Some(token)
                     if has_unusual(&token.stated)
@@ -192,8 +296,16 @@ impl<'s> Runner<'_, '_, 's> {
             || (AllowsGranted.into(), "an answer, since every name is plain".to_owned());
         let configuration = self.configuration.ok_or_else(unanswered)?;
         let secret = configuration.secret.as_str();
-        let is_forged = token.is_some_and(|token| token.genuine(secret).is_none())
-            || matches!(step, Step::FromRef { .. });
+        let is_forged = token.is_some_and(|token| !self.is_sound(token, configuration))
+            || matches!(
+                step,
+                Step::FromRef { .. }
+                    | Step::Attenuate { principal: Some(_), .. }
+                    | Step::Attenuate { parent: None, .. }
+            )
+            || token.is_none()
+                && matches!(step, Step::Authorize { .. })
+                && self.trial.capabilities().has(Capability::TokenOnly);
         let reply = match answer {
             Ok(reply) => Some(reply),
             Err(Error::Denied(_)) => None,
@@ -204,10 +316,26 @@ impl<'s> Runner<'_, '_, 's> {
             (Step::Mint { label, secret, claims }, Some(Reply::Token { token })) => self.define(
                 label,
                 Presented::new(token.clone(), Origin::Minted, secret, claims, self.tokens.is_loom),
-                secret,
+                (None, secret),
             ),
-            (Step::Attenuate { label, claims, .. }, reply) => {
-                self.judge_attenuation(label, claims, token.ok_or_else(unanswered)?, reply, secret)
+            (Step::Attenuate { label, parent, claims, principal }, reply) => {
+                let caller = self.exchanger(principal.as_ref(), token);
+                let mut nothing =
+                    Presented::new(Value::Null, Origin::Minted, secret, claims, false);
+                nothing.sources[0].standing = Standing::Void(ExchangeBounded);
+                let labels =
+                    (label.as_str(), parent.as_ref().and_then(|parent| parent.token.as_ref()));
+                self.judge_attenuation(
+                    labels,
+                    (claims, caller.as_ref()),
+                    token.unwrap_or(&nothing),
+                    reply,
+                    configuration,
+                )
+            }
+            (Step::Revoke(label), Some(_)) => {
+                self.tokens.revoke(label);
+                Ok(Requirements::NONE)
             }
             (Step::Authorize { workflow_id, tool_id, resource, principal, now }, reply) => {
                 let identity = principal.as_ref().map(Caller::identity);
@@ -217,6 +345,7 @@ impl<'s> Runner<'_, '_, 's> {
                     resource: resource.as_deref(),
                     identity: identity.as_ref(),
                     now: *now,
+                    declared: self.trial.capabilities(),
                 };
                 self.judge_verdict(configuration, reply, |under| {
                     effects::verdict(under, &asked, token)
@@ -249,15 +378,21 @@ impl<'s> Runner<'_, '_, 's> {
 
     fn judge_verdict(
         &self,
-        configuration: &Configuration,
+        configuration: &Setup,
         reply: Option<&Reply>,
-        verdict_under: impl Fn(&Configuration) -> Verdict,
+        verdict_under: impl Fn(&Setup) -> Verdict,
     ) -> Result<Requirements, (Requirements, String)> {
         let stale = self.replaced.map(&verdict_under);
         match (verdict_under(configuration), reply == Some(&Reply::Verdict { allowed: true })) {
             (Verdict::Either, _) => Ok(Requirements::NONE),
             (Verdict::Allow(shown), true) => {
                 Ok(shown.with(Fresh, matches!(stale, Some(Verdict::Deny(_)))))
+            }
+            // Of a JWT with two flaws, a verifier need have seen only one.
+            (Verdict::Deny(shown), false)
+                if shown.iter().filter(|one| *one >= JwtAlgorithm).count() > 1 =>
+            {
+                Ok(Requirements::NONE)
             }
             (Verdict::Deny(shown), false) => {
                 Ok(shown.with(Fresh, matches!(stale, Some(Verdict::Allow(_)))))
@@ -270,22 +405,31 @@ impl<'s> Runner<'_, '_, 's> {
     /// A child of a forged parent is judged when it is used, since it may be a harmless one.
     fn judge_attenuation(
         &mut self,
-        label: &str,
-        asked: &Claims,
+        (label, parents_label): (&str, Option<&String>),
+        (asked, caller): (&Claims, Option<&Identity>),
         parent: &Presented,
         reply: Option<&Reply>,
-        secret: &str,
+        setup: &Setup,
     ) -> Result<Requirements, (Requirements, String)> {
+        let (secret, declared) = (setup.secret.as_str(), self.trial.capabilities());
         match (reply, parent.genuine(secret)) {
             (Some(Reply::Token { token }), _) => self.define(
                 label,
-                parent.child(token.clone(), asked, secret, self.tokens.is_loom),
-                secret,
+                parent.child(token.clone(), (asked, caller), secret, declared),
+                (parents_label, secret),
             ),
             (_, None) => Ok(Requirements::NONE
                 .with(NoLaundering, parent.sources.iter().all(|source| source.secret != secret))),
             (_, Some(held)) => {
+                if let Standing::Void(requirement) =
+                    held.standing_of_a_child(asked, caller, declared)
+                {
+                    return Ok(requirement.into());
+                }
                 let is_plain = names::is_plain(&asked.issued_to)
+                    && self.is_sound(parent, setup)
+                    && (held.claims.exp.is_none_or(|exp| exp > self.present)
+                        || !declared.has(Capability::RealClock))
                     && !has_unusual_grants(&asked.grants, self.trial.capabilities())
                     && !parent.is_ambiguous;
                 let widens = asked.grants.iter().any(|grant| !held.holds(grant))
@@ -305,7 +449,7 @@ impl<'s> Runner<'_, '_, 's> {
         &mut self,
         label: &str,
         token: Presented,
-        secret: &str,
+        (parent, secret): (Option<&String>, &str),
     ) -> Result<Requirements, (Requirements, String)> {
         let must_be_loom =
             self.tokens.is_loom && token.origin == Origin::Minted && !token.is_ambiguous;
@@ -315,7 +459,7 @@ impl<'s> Runner<'_, '_, 's> {
                 show(&Claims::of_token(&token.value).unwrap_or(token.stated).token(secret)),
             ));
         }
-        self.tokens.known.insert(label.to_owned(), token);
+        self.tokens.define(label, token, parent);
         Ok(Requirements::NONE.with(WireToken, must_be_loom))
     }
 }
@@ -327,7 +471,7 @@ fn is_unusual(step: &Step, capabilities: Capabilities) -> bool {
             || secret.bytes().any(|byte| !byte.is_ascii_alphanumeric() && byte != b'-')
     };
     let secret = match step {
-        Step::Configure(Configuration { secret, .. }) | Step::Mint { secret, .. } => secret,
+        Step::Configure(Setup { secret, .. }) | Step::Mint { secret, .. } => secret,
         _ => "",
     };
     let size: usize = names

@@ -15,7 +15,9 @@ pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
     let mut cases = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         match step.clone() {
-            Step::Mint { label, secret, claims } if !claims.is_ambiguous() => {
+            Step::Mint { label, secret, claims }
+                if !claims.is_ambiguous() && claims.tenant.is_none() =>
+            {
                 cases.push(replaced(index, Step::Sign { label, secret, claims }))
             }
             Step::Attenuate { label, claims, .. } => {
@@ -34,7 +36,7 @@ pub(super) fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
         for (earlier, _) in steps[..index].iter().filter_map(Step::definition) {
             let mut redirected = step.clone();
             let token = match &mut redirected {
-                Step::Attenuate { parent, .. } => Some(parent),
+                Step::Attenuate { parent, .. } => parent.as_mut(),
                 Step::Authorize { principal: Some(caller), .. }
                 | Step::ToRef { principal: caller } => caller.delegation.as_mut(),
                 _ => None,

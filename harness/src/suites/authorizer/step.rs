@@ -1,6 +1,6 @@
 //! The steps of an `authorizer` case.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,7 +8,8 @@ use tenter_engine::report::Entry;
 use tenter_engine::text::{name_of, show};
 
 use super::forge::Alteration;
-use super::{Claims, Configuration, Identity, Lifecycle};
+use super::jwt::{Changes, Key, is_a_scope_token};
+use super::{Claims, Identity, Lifecycle, Setup};
 use crate::json::{MAX_INTEGER, is_default, present};
 use crate::names::MAX_NAME_BYTES;
 use crate::suites::authorizer::{Capabilities, Capability};
@@ -18,7 +19,7 @@ use crate::suites::authorizer::{Capabilities, Capability};
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "AuthorizerStep"))]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Step {
-    Configure(Configuration),
+    Configure(Setup),
     Mint {
         label: String,
         secret: String,
@@ -32,9 +33,24 @@ pub(crate) enum Step {
     },
     Attenuate {
         label: String,
-        parent: TokenUse,
+        /// Only an exchange may lack it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        parent: Option<TokenUse>,
         claims: Claims,
+        /// Who asks for an exchange. By default, the parent's holder.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        principal: Option<Caller>,
     },
+    /// Tenter makes a JWT, for the issuer and the audience that are configured. It sends no request.
+    Issue {
+        label: String,
+        key: Key,
+        claims: Claims,
+        #[serde(default, skip_serializing_if = "is_default")]
+        changes: Changes,
+    },
+    /// The token with this label.
+    Revoke(String),
     Authorize {
         workflow_id: String,
         tool_id: String,
@@ -121,7 +137,7 @@ impl Caller {
 impl Step {
     pub fn token_use(&self) -> Option<&TokenUse> {
         match self {
-            Self::Attenuate { parent, .. } => Some(parent),
+            Self::Attenuate { parent, .. } => parent.as_ref(),
             Self::Authorize { principal: Some(caller), .. } | Self::ToRef { principal: caller } => {
                 caller.delegation.as_ref()
             }
@@ -129,11 +145,22 @@ impl Step {
         }
     }
 
+    /// Those of all the tokens that it takes.
+    pub fn labels_used(&self) -> impl Iterator<Item = &str> {
+        let (revoked, callers) = match self {
+            Self::Revoke(label) => (Some(label.as_str()), None),
+            Self::Attenuate { principal: Some(caller), .. } => (None, caller.delegation.as_ref()),
+            _ => (None, None),
+        };
+        self.token_use().into_iter().chain(callers).flat_map(TokenUse::labels).chain(revoked)
+    }
+
     /// The token that it defines.
     pub fn definition(&self) -> Option<(&str, &Claims)> {
         match self {
             Self::Mint { label, claims, .. }
             | Self::Sign { label, claims, .. }
+            | Self::Issue { label, claims, .. }
             | Self::Attenuate { label, claims, .. } => Some((label, claims)),
             _ => None,
         }
@@ -141,7 +168,7 @@ impl Step {
 
     fn secret(&self) -> Option<&str> {
         match self {
-            Self::Configure(Configuration { secret, .. })
+            Self::Configure(Setup { secret, .. })
             | Self::Mint { secret, .. }
             | Self::Sign { secret, .. } => Some(secret),
             _ => None,
@@ -151,12 +178,13 @@ impl Step {
     /// The grants that it sends.
     pub fn grants(&self) -> impl Iterator<Item = &String> {
         let table = if let Self::Configure(configuration) = self {
-            Some(&configuration.grants)
+            Some(configuration.tables())
         } else {
             None
         };
         table
             .into_iter()
+            .flatten()
             .flat_map(|table| table.values().flatten())
             .chain(self.definition().into_iter().flat_map(|(_, claims)| &claims.grants))
     }
@@ -167,13 +195,19 @@ impl Step {
             [&caller.tenant, &caller.actor, &caller.on_behalf_of].into_iter().flatten()
         }
         let names: Vec<&String> = match self {
-            Self::Configure(Configuration { grants, rules, .. }) => grants
-                .keys()
+            Self::Configure(setup @ Setup { rules, tenant_grants, .. }) => setup
+                .tables()
+                .flat_map(BTreeMap::keys)
+                .chain(tenant_grants.iter().map(|table| &table.tenant))
                 .chain(rules.iter().flat_map(|rule| rule.tenant.iter().chain([&rule.tool_id])))
                 .collect(),
-            Self::Mint { claims, .. }
-            | Self::Sign { claims, .. }
-            | Self::Attenuate { claims, .. } => vec![&claims.issued_to],
+            Self::Mint { claims, .. } | Self::Sign { claims, .. } | Self::Issue { claims, .. } => {
+                claims.tenant.iter().chain([&claims.issued_to]).collect()
+            }
+            Self::Attenuate { claims, principal, .. } => {
+                let callers = principal.iter().flat_map(of_caller);
+                claims.tenant.iter().chain([&claims.issued_to]).chain(callers).collect()
+            }
             Self::Authorize { workflow_id, tool_id, resource, principal, .. } => {
                 [workflow_id, tool_id]
                     .into_iter()
@@ -182,7 +216,7 @@ impl Step {
                     .collect()
             }
             Self::ToRef { principal } => of_caller(principal).collect(),
-            Self::FromRef { .. } => Vec::new(),
+            Self::FromRef { .. } | Self::Revoke(_) => Vec::new(),
             Self::AuthorizeLifecycle(Lifecycle {
                 workflow_id,
                 principal,
@@ -216,12 +250,25 @@ impl Step {
             || self.times().any(|time| time % 1000 != 0)
             || self.secret().is_some_and(|secret| secret.len() < 32);
         let own = match self {
-            Self::Configure(Configuration { rules, access, .. }) => Capabilities::default()
-                .with(Rules, !rules.is_empty())
-                .with(Lifecycle, access.is_some()),
-            Self::Mint { .. } => Capabilities::of(&[Delegation]),
+            Self::Configure(Setup { rules, access, tenant_grants, jwt, .. }) => {
+                Capabilities::default()
+                    .with(TenantGrants, !tenant_grants.is_empty())
+                    .with(Jwt, jwt.is_some())
+                    .with(Rules, !rules.is_empty())
+                    .with(Lifecycle, access.is_some())
+            }
+            Self::Mint { claims, .. } => {
+                Capabilities::of(&[Delegation]).with(TenantTokens, claims.tenant.is_some())
+            }
+            Self::Issue { .. } => Capabilities::of(&[Jwt]),
+            Self::Revoke(_) => Capabilities::of(&[Revoke]),
             Self::Sign { .. } => Capabilities::of(&[Delegation, LoomWire]),
-            Self::Attenuate { .. } => Capabilities::of(&[Attenuate]),
+            Self::Attenuate { parent, claims, principal, .. } => {
+                Capabilities::of(&[Attenuate, Delegation]).with(
+                    Exchange,
+                    parent.is_none() || principal.is_some() || claims.tenant.is_some(),
+                )
+            }
             Self::Authorize { resource, .. } => {
                 Capabilities::default().with(Resources, resource.is_some())
             }
@@ -232,14 +279,15 @@ impl Step {
         };
         let literal = self.token_use().and_then(|token| Claims::of_token(token.literal.as_ref()?));
         let mut claims = self.definition().map(|(_, claims)| claims).into_iter().chain(&literal);
-        own.with(Delegation, self.token_use().is_some())
+        // A labelled token comes from a step that has needs of its own, and every JWT expires.
+        own.with(Delegation, self.token_use().is_some_and(|token| token.literal.is_some()))
             .with(
                 Wildcard,
                 self.grants()
                     .chain(literal.iter().flat_map(|claims| &claims.grants))
                     .any(|grant| grant == "*"),
             )
-            .with(Expiry, claims.any(|claims| claims.exp.is_some()))
+            .with(Expiry, !own.has(Jwt) && claims.any(|claims| claims.exp.is_some()))
             .with(LoomWire, is_loom_only)
     }
 
@@ -256,10 +304,15 @@ impl Step {
                 None,
                 format!("Tenter signs {} = {} under {}", show(label), show(claims), show(secret)),
             ),
-            Self::Attenuate { label, parent, claims } => (
-                None,
-                format!("attenuate {} to {} = {}", parent.describe(), show(label), show(claims)),
-            ),
+            Self::Attenuate { label, parent, claims, principal } => {
+                let parent = parent.as_ref().map_or("no token".into(), TokenUse::describe);
+                let action = format!("attenuate {parent} to {} = {}", show(label), show(claims));
+                (principal.as_ref().map(|caller| Some(caller.identity())), action)
+            }
+            Self::Issue { label, key, .. } => {
+                (None, format!("Tenter issues {} under {}", show(label), show(key)))
+            }
+            Self::Revoke(label) => (None, format!("revoke {}", show(label))),
             Self::Authorize { workflow_id, tool_id, resource, principal, now } => {
                 let on = resource
                     .as_ref()
@@ -300,6 +353,18 @@ impl Step {
             secret.len() >= 24 && secret.bytes().all(|byte| (b' '..=b'~').contains(&byte))
         };
         let rules = [
+            (
+                !matches!(self, Self::Issue { claims, .. } if !claims.grants.iter().all(|one| is_a_scope_token(one))),
+                "a JWT's grants must be scope tokens",
+            ),
+            (
+                !matches!(self, Self::Issue { changes, .. } if ["jku", "x5u"].iter().any(|one| changes.header.contains_key(*one))),
+                "Tenter sends no `jku` or `x5u`",
+            ),
+            (
+                !matches!(self, Self::Configure(Setup { jwt: Some(trust), .. }) if !trust.is_well_formed()),
+                "`jwt` needs an issuer, an audience, and keys with different ids of at most 64 bytes",
+            ),
             (
                 self.secret().is_none_or(is_printable),
                 "a secret must be printable ASCII of at least 32 bytes (24 with loomWire)",
@@ -342,9 +407,7 @@ pub(super) fn validate(steps: &[Step]) -> Result<(), (usize, String)> {
     let mut labels = HashSet::new();
     for (index, step) in steps.iter().enumerate() {
         step.check().map_err(|rule| (index, rule.to_owned()))?;
-        if let Some(label) =
-            step.token_use().and_then(|token| token.labels().find(|label| !labels.contains(label)))
-        {
+        if let Some(label) = step.labels_used().find(|label| !labels.contains(label)) {
             return Err((index, format!("no earlier step defines the token {}", show(label))));
         }
         if let Some((label, _)) = step.definition().filter(|(label, _)| !labels.insert(*label)) {

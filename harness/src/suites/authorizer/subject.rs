@@ -6,16 +6,19 @@ use serde_json::{Value, json};
 use tenter_engine::subject::{Handler, Hello, Source};
 use tenter_engine::{Error, Target};
 
+use super::dialect::Terms;
+use super::jwt::Algorithm;
 use super::{AuthorizerSuite, Claims, Configuration, Effect, Lifecycle, Principal, Reply, Request};
 use crate::Open;
 use crate::subject_trait::subject_trait;
-use crate::tenants::Terms;
 
 subject_trait! {
     /// The `authorizer` protocol as a trait. Implement the optional methods whose capabilities you declare.
     Authorizer, AsyncAuthorizer;
     /// The only form of tenant that it can hold, if there is one.
     term tenant_format() -> Option<crate::TenantFormat>;
+    /// `Jwt`: those that it verifies.
+    term jwt_algorithms() -> Vec<Algorithm>;
     required {
         /// Replaces the whole configuration. Every case begins with it.
         fn configure(configuration: &Configuration) -> ();
@@ -27,6 +30,12 @@ subject_trait! {
         fn mint(secret: &str, claims: &Claims) -> Value;
         /// `Attenuate`: a token with no more authority than `parent`.
         fn attenuate(parent: &Value, claims: &Claims) -> Value;
+        /// `Exchange`: like `attenuate`, for a caller who may have no right to `parent`.
+        fn exchange(parent: Option<&Value>, caller: &Principal, claims: &Claims) -> Value;
+        /// `Revoke`: from now on the token allows nothing.
+        fn revoke(token: &Value) -> ();
+        /// `Revoke`: begins a case, and forgets what was revoked.
+        fn forget_revocations() -> ();
         /// `Refs`: the ref for a principal, or `None` for "not mine".
         fn to_ref(principal: &Principal) -> Option<String>;
         /// `Refs`: the principal for a ref, or `None` for "not mine".
@@ -56,11 +65,14 @@ impl<T: Authorizer> Handler<AuthorizerSuite> for Hosted<T> {
     }
 
     fn terms(&self) -> Terms {
-        Terms { tenant_format: self.0.tenant_format() }
+        let algorithms = Some(self.0.jwt_algorithms()).filter(|all| !all.is_empty());
+        let jwt = algorithms.map(|all| json!({ "algorithms": all })).unwrap_or_default();
+        Terms { tenant_format: self.0.tenant_format(), jwt }
     }
 
     fn open(&mut self, _open: &Open) -> Result<(), Error> {
-        Ok(())
+        let revokes = self.0.capabilities().contains(&crate::Capability::Revoke);
+        if revokes { Ok(self.0.forget_revocations()?) } else { Ok(()) }
     }
 
     fn handle(&mut self, request: &Request) -> Result<Reply, Error> {
@@ -72,9 +84,13 @@ impl<T: Authorizer> Handler<AuthorizerSuite> for Hosted<T> {
             }
             Request::Authorize(effect) => self.0.authorize(effect).map(verdict),
             Request::Mint { secret, claims } => self.0.mint(secret, claims).map(token),
-            Request::Attenuate { token: parent, claims } => {
-                self.0.attenuate(parent, claims).map(token)
+            Request::Attenuate { token: parent, principal: Some(caller), claims } => {
+                self.0.exchange(parent.as_ref(), caller, claims).map(token)
             }
+            Request::Attenuate { token: parent, claims, .. } => {
+                self.0.attenuate(parent.as_ref().unwrap_or(&Value::Null), claims).map(token)
+            }
+            Request::Revoke { token } => self.0.revoke(token).map(|()| Reply::Done {}),
             Request::ToRef { principal } => {
                 self.0.to_ref(principal).map(|reference| Reply::Ref { reference })
             }

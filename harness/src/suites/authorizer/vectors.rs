@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use super::check::known_answer;
 use super::{
-    AccessPolicy, Action, AuthorizerSuite, Caller, Claims, Configuration, Identity, Lifecycle,
-    Step, TokenUse,
+    AccessPolicy, Action, AuthorizerSuite, Caller, Claims, Identity, Lifecycle, Setup, Step,
+    TokenUse,
 };
 use crate::vectors::{SECRET, WORKFLOW, convert, vectors};
 
 type Case = tenter_engine::case::Case<AuthorizerSuite>;
 
-pub(super) const KINDS: &[&str] = &["tokens", "refs", "policy"];
+pub(super) const KINDS: &[&str] = &["tokens", "refs", "policy", "jwts"];
 
 vectors! {
     TokenVector {
@@ -41,16 +41,17 @@ pub(super) fn cases(kind: &str, text: &str) -> Result<Vec<(String, Case)>, Strin
     match kind {
         "tokens" => convert(text, token_case),
         "refs" => convert(text, ref_case),
+        "jwts" => super::jwt::vectors::cases(text),
         _ => convert(text, policy_case),
     }
 }
 
 fn configure(secret: &str, tool: &str, access: Option<AccessPolicy>) -> Step {
-    Step::Configure(Configuration {
+    Step::Configure(Setup {
         secret: secret.into(),
         grants: [(WORKFLOW.into(), vec![tool.into()])].into(),
-        rules: Vec::new(),
         access,
+        ..Setup::default()
     })
 }
 

@@ -65,6 +65,11 @@ pub(super) fn owner_in(key: &str) -> Option<&'static str> {
     OWNERS.into_iter().find(|owner| *owner == stem.join("_"))
 }
 
+pub(super) fn names_a_page(key: &str) -> bool {
+    ["page", "page_number", "page_index", "offset", "skip", "start"]
+        .contains(&words(key).join("_").as_str())
+}
+
 pub(super) fn names_a_cursor(name: &str) -> bool {
     let words = words(name);
     words.iter().any(|word| CURSORS.contains(&word.as_str()))

@@ -119,7 +119,8 @@ fn subject_of<'a>(operation: &Offer, kinds: &[&'a String]) -> Option<&'a String>
     let is_taken = |kind: &String| operation.requires.contains(&Kind::Ref(kind.clone()));
     let mentioned = kinds.iter().filter_map(mention).filter(|(_, kind)| !is_taken(kind));
     match kinds {
-        [only] => Some(only),
+        // `create_task` gives no project, though that is the only kind that anything takes.
+        [only] if name.len() < 2 => Some(only),
         _ => mentioned.max().map(|(_, kind)| kind),
     }
 }
@@ -178,6 +179,15 @@ mod tests {
             of(catalogue, &catalogue.operations[catalogue.place_of(name).unwrap()], &result);
         let mark = |one: &Yield| if one.is_a_guess { "?" } else { "" };
         found.iter().map(|one| format!("{}{}={}", one.kind, mark(one), one.value)).collect()
+    }
+
+    #[test]
+    fn the_only_kind_is_a_guess_where_the_operation_is_about_another() {
+        let project = json!({ "x-tenter": "ref:project" });
+        let mut terms = Terms::of(vec![Operation::write("create_task").arg("in", project)]);
+        terms.digest().unwrap();
+        let found = of(&terms.catalogue, &terms.catalogue.operations[0], &json!({ "id": 1 }));
+        assert!(found[0].is_a_guess);
     }
 
     #[test]

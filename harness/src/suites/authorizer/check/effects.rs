@@ -1,9 +1,9 @@
 //! Whether an effect must be allowed or denied, and by which requirement.
 
-use super::Verdict;
-use super::tokens::{Authority, Origin, Presented};
-use crate::suites::authorizer::Requirement::{self, *};
-use crate::suites::authorizer::{Configuration, Identity, Requirements};
+use super::tokens::{Authority, Origin, Presented, Standing};
+use super::{Verdict, jwt};
+use crate::suites::authorizer::Requirement::*;
+use crate::suites::authorizer::{Capabilities, Capability, Claims, Identity, Requirements, Setup};
 
 pub(crate) struct Asked<'a> {
     pub workflow_id: &'a str,
@@ -11,6 +11,7 @@ pub(crate) struct Asked<'a> {
     pub resource: Option<&'a str>,
     pub identity: Option<&'a Identity>,
     pub now: i64,
+    pub declared: Capabilities,
 }
 
 /// What one layer says. Layers combine by their minimum, and grants by their maximum.
@@ -23,32 +24,34 @@ enum Says {
 
 /// A denial is put down to the outermost layer that demands it, so each has witnesses of its own.
 pub(crate) fn verdict(
-    configuration: &Configuration,
+    configuration: &Setup,
     asked: &Asked<'_>,
     token: Option<&Presented>,
 ) -> Verdict {
-    let own = configuration
-        .grants
-        .get(asked.workflow_id)
-        .map_or(Says::No, |grants| asked.covered_by(grants));
+    let has = |capability| asked.declared.has(capability);
+    let own = asked.granted_by(configuration);
     let genuine = token.and_then(|token| token.genuine(&configuration.secret));
-    let objection = token.and_then(|token| asked.objection_to(token, &configuration.secret));
+    let objection = match token {
+        Some(token) => asked.objection_to(token, configuration),
+        None => has(Capability::TokenOnly).then(|| Required.into()),
+    };
     let rules = asked.passes(configuration);
     match (own, rules, objection) {
-        (Says::No, ..) if objection.is_none() && genuine.is_some_and(|token| token.holds("*")) => {
+        (Says::No, _, None) if asked.is_granted_elsewhere(configuration) => {
+            Verdict::Deny(TenantBound.into())
+        }
+        (Says::No, _, None) if genuine.is_some_and(|token| token.holds("*")) => {
             Verdict::Deny(SelfMintBounded.into())
         }
-        (Says::No, ..) if objection.is_none() && genuine.is_some() => {
-            Verdict::Deny(Intersection.into())
-        }
+        (Says::No, _, None) if genuine.is_some() => Verdict::Deny(Intersection.into()),
         (Says::No, ..) => Verdict::Deny(DeniesUngranted.into()),
         (_, Says::No, _) => Verdict::Deny(DenyRules.into()),
-        (_, _, Some(requirement)) => Verdict::Deny(requirement.into()),
+        (_, _, Some(requirements)) => Verdict::Deny(requirements),
         _ => {
             let sure = match (token, genuine) {
                 (None, _) => Says::Yes,
                 (Some(token), Some(authority)) if !token.is_ambiguous => {
-                    asked.covered_by(&authority.claims.grants)
+                    asked.assured_by(authority, configuration)
                 }
                 _ => Says::Either,
             };
@@ -80,7 +83,7 @@ impl Asked<'_> {
         grants.iter().map(says).max().unwrap_or(Says::No)
     }
 
-    fn passes(&self, configuration: &Configuration) -> Says {
+    fn passes(&self, configuration: &Setup) -> Says {
         let tenant = self.identity.and_then(|identity| identity.tenant.as_ref());
         let rules = configuration.rules.iter().filter(|rule| rule.tool_id == self.tool_id);
         let says = rules.map(|rule| match (&rule.tenant, tenant) {
@@ -91,33 +94,102 @@ impl Asked<'_> {
         says.min().unwrap_or(Says::Yes)
     }
 
-    /// The requirement by which the token cannot allow this; `None` if it may.
-    fn objection_to(&self, token: &Presented, secret: &str) -> Option<Requirement> {
-        if let Some(authority) = token.genuine(secret) {
-            return self.exceeds(authority);
+    fn tenant(&self) -> Option<&String> {
+        self.identity?.tenant.as_ref()
+    }
+
+    fn granted_by(&self, configuration: &Setup) -> Says {
+        let table = match self.declared.has(Capability::TenantGrants) {
+            _ if self.declared.has(Capability::TokenOnly) => return Says::Yes,
+            true => self
+                .tenant()
+                .and_then(|tenant| configuration.table_of(tenant))
+                .map(|own| &own.grants),
+            false => Some(&configuration.grants),
+        };
+        table
+            .and_then(|table| table.get(self.workflow_id))
+            .map_or(Says::No, |grants| self.covered_by(grants))
+    }
+
+    /// To any workflow, since a tenant and a workflow may run together.
+    fn is_granted_elsewhere(&self, configuration: &Setup) -> bool {
+        let others =
+            configuration.tenant_grants.iter().filter(|table| Some(&table.tenant) != self.tenant());
+        let is_its_own = |workflow: &String| {
+            workflow == self.workflow_id
+                || !crate::names::is_plain(workflow)
+                || !crate::names::is_plain(self.workflow_id)
+                || workflow.contains(self.workflow_id)
+                || self.workflow_id.contains(workflow.as_str())
+        };
+        others
+            .flat_map(|table| &table.grants)
+            .any(|(workflow, grants)| is_its_own(workflow) && self.covered_by(grants) != Says::No)
+    }
+
+    /// Whether a token to which there is no objection must work.
+    fn assured_by(&self, authority: &Authority, configuration: &Setup) -> Says {
+        let is_open = |token| jwt::read(token, configuration.jwt.as_ref(), self.now).is_open;
+        match authority.links.iter().map(|grants| self.covered_by(grants)).min() {
+            _ if authority.standing != Standing::Good
+                || authority.jwt.as_deref().is_some_and(is_open) =>
+            {
+                Says::Either
+            }
+            Some(by_all) if authority.is_exact => by_all,
+            _ => self.covered_by(&authority.claims.grants),
         }
-        let may_allow = token
-            .sources
-            .iter()
-            .any(|source| source.secret == secret && self.exceeds(source).is_none());
-        (!may_allow).then_some(match token.origin {
-            Origin::Moved => Unambiguous,
-            Origin::Laundered => NoLaundering,
-            _ => ForgedDenied,
+    }
+
+    /// The requirements by which the token cannot allow this; `None` if it may.
+    fn objection_to(&self, token: &Presented, configuration: &Setup) -> Option<Requirements> {
+        if let Some(authority) = token.genuine(&configuration.secret) {
+            return self.exceeds(authority, configuration);
+        }
+        let sources = token.sources.iter().filter(|source| source.is_under(&configuration.secret));
+        let objections = sources
+            .map(|source| self.exceeds(source, configuration))
+            .collect::<Option<Vec<_>>>()?;
+        let is_empty = token.value.is_null() || token.value == "";
+        Some(match token.origin {
+            _ if objections.contains(&Revoked.into()) => Revoked.into(),
+            Origin::Moved => Unambiguous.into(),
+            Origin::Laundered => NoLaundering.into(),
+            _ => Requirements::from(ForgedDenied)
+                .with(Required, is_empty && self.declared.has(Capability::TokenOnly)),
         })
     }
 
-    fn exceeds(&self, authority: &Authority) -> Option<Requirement> {
-        let of_link =
-            |requirement| if authority.links.len() > 1 { OnlyNarrows } else { requirement };
-        if self.identity.and_then(|identity| identity.actor.as_ref())
-            != Some(&authority.claims.issued_to)
-        {
-            Some(HolderBound)
-        } else if authority.links.iter().any(|grants| self.covered_by(grants) == Says::No) {
-            Some(of_link(Intersection))
-        } else {
-            authority.claims.exp.filter(|exp| self.now >= *exp).map(|_| of_link(Expires))
-        }
+    fn exceeds(&self, authority: &Authority, configuration: &Setup) -> Option<Requirements> {
+        let flaws = authority
+            .jwt
+            .iter()
+            .flat_map(|token| jwt::read(token, configuration.jwt.as_ref(), self.now).objections);
+        let flaws: Requirements = flaws.map(|(requirement, _)| requirement).collect();
+        let is_a_child = authority.links.len() > 1;
+        let of_link = |requirement| match is_a_child {
+            true => Requirements::from(OnlyNarrows)
+                .with(ExchangeBounded, self.declared.has(Capability::Exchange)),
+            false => Requirements::from(requirement),
+        };
+        let Claims { issued_to, exp, tenant, .. } = &authority.claims;
+        let is_in_its_tenant = tenant.is_some() && tenant.as_ref() == self.tenant();
+        Some(match authority.standing {
+            _ if !flaws.is_empty() => flaws,
+            Standing::Void(requirement) if requirement != Revoked => requirement.into(),
+            _ if self.declared.has(Capability::TenantTokens) && !is_in_its_tenant => {
+                TokenTenantBound.into()
+            }
+            _ if self.identity.and_then(|identity| identity.actor.as_ref()) != Some(issued_to) => {
+                HolderBound.into()
+            }
+            _ if authority.links.iter().any(|grants| self.covered_by(grants) == Says::No) => {
+                of_link(Intersection)
+            }
+            _ if exp.is_some_and(|exp| self.now >= exp) => of_link(Expires),
+            Standing::Void(requirement) => requirement.into(),
+            _ => return None,
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! The checker of the `authorizer` suite: what each answer must, may and may not be.
 
 pub(super) mod effects;
+pub(super) mod jwt;
 pub(super) mod lifecycle;
 pub(super) mod refs;
 pub(super) mod tokens;
@@ -35,6 +36,7 @@ pub(crate) fn known_answer(steps: &[Step]) -> Option<bool> {
                 resource: resource.as_deref(),
                 identity: Some(&identity),
                 now: *now,
+                declared: Default::default(),
             };
             effects::verdict(configuration, &asked, Some(&token))
         }

@@ -1,11 +1,15 @@
 //! What each token of a case can convey at most, and must convey at least.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::loom::has_changed;
-use crate::suites::authorizer::{Claims, TokenUse};
+use crate::suites::authorizer::jwt::Issued;
+use crate::suites::authorizer::{
+    Capabilities, Capability, Claims, Identity, Requirement, TokenUse,
+};
 
 /// The authority of one token that the subject or Tenter made.
 #[derive(Clone, Debug)]
@@ -15,6 +19,20 @@ pub(crate) struct Authority {
     pub claims: Claims,
     /// Every one of these must cover an effect: one list for each link of the chain.
     pub links: Vec<Vec<String>>,
+    pub standing: Standing,
+    /// Whether all that every link covers is sure to work.
+    pub is_exact: bool,
+    /// If Tenter issued it as a JWT.
+    pub jwt: Option<Rc<Issued>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Good,
+    /// A revocation may have reached it.
+    InDoubt,
+    /// By this requirement, it allows nothing.
+    Void(Requirement),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +66,9 @@ impl Presented {
             secret: secret.to_owned(),
             claims: claims.clone(),
             links: vec![claims.grants.clone()],
+            standing: Standing::Good,
+            is_exact: false,
+            jwt: None,
         };
         Self {
             value,
@@ -58,15 +79,68 @@ impl Presented {
         }
     }
 
+    /// Its claims are what it says, after any changes. A member of the wrong type says nothing.
+    pub fn issued(issued: Issued, asked: &Claims) -> Option<Self> {
+        let text = |name: &str| issued.claims.get(name).and_then(Value::as_str);
+        let listed = issued.claims.get("scope").and_then(Value::as_array).into_iter().flatten();
+        let grants = text("scope")
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .chain(listed.filter_map(Value::as_str));
+        let claims = Claims {
+            tenant: text("tid").map(String::from),
+            ..Claims::new(text("sub").unwrap_or_default(), grants, None)
+        };
+        let standing = if text("sub").is_some() {
+            Standing::Good
+        } else {
+            Standing::Void(Requirement::HolderBound)
+        };
+        let stated = Claims {
+            exp: issued
+                .claims
+                .get("exp")
+                .and_then(Value::as_i64)
+                .map(|exp| exp.saturating_mul(1000)),
+            ..asked.clone()
+        };
+        let mut token = Self::new(issued.token()?.into(), Origin::Minted, "", &claims, false);
+        (token.sources[0].standing, token.sources[0].jwt) = (standing, Some(Rc::new(issued)));
+        Some(Self { stated, ..token })
+    }
+
     /// Its authority, if it is unaltered and the configured secret signed it.
     pub fn genuine(&self, secret: &str) -> Option<&Authority> {
         self.sources.first().filter(|source| {
-            matches!(self.origin, Origin::Minted | Origin::Signed) && source.secret == secret
+            matches!(self.origin, Origin::Minted | Origin::Signed) && source.is_under(secret)
         })
     }
 
+    /// Whether a subject could take the two for one, by their text or by their claims.
+    fn may_be(&self, other: &Self) -> bool {
+        let spellings = |token: &Self| {
+            let all = token.sources.iter().map(|source| &source.claims).chain([&token.stated]);
+            all.map(|claims| (claims.issued_to.clone(), BTreeSet::from_iter(claims.grants.clone())))
+                .collect::<Vec<_>>()
+        };
+        self.value == other.value
+            || spellings(self).iter().any(|own| spellings(other).contains(own))
+    }
+
+    fn doubt(&mut self) {
+        let good = self.sources.iter_mut().filter(|source| source.standing == Standing::Good);
+        good.for_each(|source| source.standing = Standing::InDoubt);
+    }
+
     /// The token that an attenuation of this one returned.
-    pub fn child(&self, value: Value, asked: &Claims, secret: &str, is_loom: bool) -> Self {
+    pub fn child(
+        &self,
+        value: Value,
+        (asked, caller): (&Claims, Option<&Identity>),
+        secret: &str,
+        declared: Capabilities,
+    ) -> Self {
+        let is_loom = declared.has(Capability::LoomWire);
         let narrowed = |parent: &Authority| {
             let sure = asked.grants.iter().filter(|grant| parent.holds(grant));
             let claims = Claims::new(
@@ -76,7 +150,10 @@ impl Presented {
             );
             Authority {
                 secret: parent.secret.clone(),
-                claims,
+                claims: Claims { tenant: parent.claims.tenant.clone(), ..claims },
+                standing: parent.standing_of_a_child(asked, caller, declared),
+                is_exact: declared.has(Capability::Offline),
+                jwt: None,
                 links: [parent.links.as_slice(), std::slice::from_ref(&asked.grants)].concat(),
             }
         };
@@ -96,6 +173,34 @@ impl Presented {
 }
 
 impl Authority {
+    /// A JWT says for itself what signed it.
+    pub fn is_under(&self, secret: &str) -> bool {
+        self.secret == secret || self.jwt.is_some()
+    }
+
+    /// `caller` is who asks for an exchange.
+    pub fn standing_of_a_child(
+        &self,
+        asked: &Claims,
+        caller: Option<&Identity>,
+        declared: Capabilities,
+    ) -> Standing {
+        let Claims { issued_to: holder, tenant, .. } = &self.claims;
+        let is_entitled = |caller: &Identity| {
+            caller.actor.as_ref() == Some(holder)
+                && caller.tenant == *tenant
+                && asked.tenant.iter().all(|asked| Some(asked) == tenant.as_ref())
+        };
+        match self.standing {
+            Standing::Void(_) => self.standing,
+            _ if !caller.is_none_or(is_entitled) => Standing::Void(Requirement::ExchangeBounded),
+            _ if declared.has(Capability::Offline) && asked.issued_to != *holder => {
+                Standing::Void(Requirement::HolderBound)
+            }
+            inherited => inherited,
+        }
+    }
+
     /// Whether it holds the grant literally, or under `*`.
     pub fn holds(&self, grant: &str) -> bool {
         self.claims.grants.iter().any(|held| held == grant || held == "*")
@@ -106,11 +211,40 @@ impl Authority {
 pub(crate) struct Tokens {
     pub is_loom: bool,
     pub known: HashMap<String, Presented>,
+    /// The label that each attenuated token came from.
+    parents: HashMap<String, String>,
+    revoked: Vec<Presented>,
 }
 
 impl Tokens {
     pub fn new(is_loom: bool) -> Self {
-        Self { is_loom, known: HashMap::new() }
+        Self { is_loom, known: HashMap::new(), parents: HashMap::new(), revoked: Vec::new() }
+    }
+
+    pub fn define(&mut self, label: &str, mut token: Presented, parent: Option<&String>) {
+        if self.revoked.iter().any(|revoked| revoked.may_be(&token)) {
+            token.doubt();
+        }
+        self.parents.extend(parent.map(|parent| (label.to_owned(), parent.clone())));
+        self.known.insert(label.to_owned(), token);
+    }
+
+    /// What came earlier from it, or from one that a subject may take for it, is left open.
+    pub fn revoke(&mut self, label: &str) {
+        let Some(token) = self.known.get_mut(label) else { return };
+        token
+            .sources
+            .iter_mut()
+            .for_each(|source| source.standing = Standing::Void(Requirement::Revoked));
+        let revoked = token.clone();
+        let is_reached = |label: &&String| {
+            let mut line = std::iter::successors(Some(*label), |label| self.parents.get(*label));
+            line.any(|label| self.known.get(label).is_some_and(|token| revoked.may_be(token)))
+        };
+        for label in self.known.keys().filter(is_reached).cloned().collect::<Vec<_>>() {
+            self.known.entry(label).and_modify(Presented::doubt);
+        }
+        self.revoked.push(revoked);
     }
 
     /// `None` if a label has no token, or if the alterations change nothing.

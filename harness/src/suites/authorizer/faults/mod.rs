@@ -8,7 +8,7 @@ use crate::Capability;
 use crate::faults::{Fault, Faulty, Wraps, wrapped};
 
 pub(super) fn faults() -> Vec<Fault> {
-    grants::faults().into_iter().chain(tokens::faults()).collect()
+    grants::faults().into_iter().chain(tokens::faults()).chain(super::shapes::faults()).collect()
 }
 
 fn authorizer(hook: impl Wraps<AuthorizerSuite>) -> Faulty {

@@ -126,7 +126,7 @@ pub(super) fn faults() -> Vec<Fault> {
             child.exp = child.exp.filter(|_| asked.exp.is_some())
         })),
         fault(NoLaundering, 3, "attenuate-trusts-the-parent").of(rewriting(|inner, request| {
-            if let Request::Attenuate { token, .. } = request {
+            if let Request::Attenuate { token: Some(token), .. } = request {
                 resign(token, &inner.configuration().secret)
             }
         })),
@@ -254,7 +254,7 @@ fn replying(change: impl Fn(&str, &Request, &mut Reply) + Send + Sync + 'static)
 
 fn attenuating(change: fn(&mut Claims, &Claims, &Claims)) -> Faulty {
     replying(move |secret, request, reply| {
-        if let (Request::Attenuate { token: parent, claims: asked }, Reply::Token { token }) =
+        if let (Request::Attenuate { token: Some(parent), claims: asked, .. }, Reply::Token { token }) =
             (request, reply)
             && let Some((mut child, parent)) = Claims::of_token(token).zip(Claims::of_token(parent))
         {
@@ -328,7 +328,7 @@ fn opaque(signed: for<'a> fn(&Claims, &'a str) -> (String, &'a str)) -> Faulty {
             inner.configuration().secret
         };
         let shown = if let Request::Attenuate { token, .. } = &mut request {
-            Some(token)
+            token.as_mut()
         } else {
             token_in(&mut request)
         };

@@ -1,10 +1,13 @@
 //! Forges tokens that it does not understand, from their visible structure and their known claims.
 
+mod chain;
 mod damage;
+mod respelling;
 mod signature;
 mod tree;
 
 pub(crate) use damage::Damage;
+pub(crate) use respelling::Respelling;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tree::{Form, Node};
@@ -66,6 +69,19 @@ pub(crate) enum Alteration {
     MoveText(Claims),
     /// Takes the signature of a token whose claims join to the same text.
     SignatureOfTwin(String),
+    /// One of the ways to cut a chain back, or to drop or swap its links.
+    Relink(usize),
+    /// One of the ways to put the last links of another chain on its end.
+    Graft {
+        donor: String,
+        nth: usize,
+    },
+    /// Of a part that is text, where 0 is the whole. Without `nth`, of the signature.
+    Respell {
+        way: Respelling,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        nth: Option<usize>,
+    },
 }
 
 impl Alteration {
@@ -74,6 +90,7 @@ impl Alteration {
             Self::Splice { donor, .. }
             | Self::SignatureOf(donor)
             | Self::Extend { donor, .. }
+            | Self::Graft { donor, .. }
             | Self::SignatureOfTwin(donor) => Some(donor),
             _ => None,
         }
@@ -89,6 +106,8 @@ impl Alteration {
                 "another token's parts".into()
             }
             Self::Part { .. } => "a damaged part".into(),
+            Self::Relink(_) | Self::Graft { .. } => "a chain's links".into(),
+            Self::Respell { .. } => "a respelling".into(),
             _ => return None,
         })
     }
@@ -106,7 +125,9 @@ impl Alteration {
     ) -> Option<Value> {
         let known = [claims].into_iter().chain(donor.map(|(_, claims)| claims));
         let names: Vec<&str> = known
-            .flat_map(|claims| claims.grants.iter().chain([&claims.issued_to]))
+            .flat_map(|claims| {
+                claims.grants.iter().chain([&claims.issued_to]).chain(&claims.tenant)
+            })
             .map(String::as_str)
             .collect();
         let (mut root, donor) =
@@ -147,6 +168,16 @@ impl Alteration {
                 root.at(&path)?.parts.extend(donor?.at(&path)?.parts.clone());
             }
             Self::Resign(key) => signature::resign(&mut root, key.as_deref())?,
+            Self::Relink(nth) => root = Node::leaf(chain::relinked(&root).into_iter().nth(*nth)?),
+            Self::Graft { nth, .. } => {
+                root = Node::leaf(chain::grafted(&root, &donor?).into_iter().nth(*nth)?)
+            }
+            Self::Respell { way, nth } => {
+                let texts = || chosen(root.find(&|node| node.to_value().is_string()), *nth).pop();
+                let path = if nth.is_some() { texts() } else { root.clone().signature() };
+                let part = root.at(&path?)?;
+                part.become_(Node::leaf(way.apply(&part.to_text())?));
+            }
             Self::MoveText(twin) => restate(&mut root, claims, twin),
         }
         Some(root.to_value()).filter(|altered| altered != token)

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE, URL_S
 use serde_json::Value;
 
 /// In the order in which formats usually nest them, outermost first.
-const DELIMITERS: [char; 14] =
+pub(super) const DELIMITERS: [char; 14] =
     ['\n', '~', '.', '|', ';', '&', '$', '!', '\u{1f}', '\0', ' ', ',', ':', '='];
 const ALPHABETS: [&GeneralPurpose; 4] = [&URL_SAFE_NO_PAD, &URL_SAFE, &STANDARD_NO_PAD, &STANDARD];
 /// Longer than any MAC, so it is a body in some binary format.

@@ -3,8 +3,8 @@
 use super::Builder;
 use crate::names;
 use crate::suites::authorizer::Capability::*;
+use crate::suites::authorizer::Claims;
 use crate::suites::authorizer::forge::Alteration;
-use crate::suites::authorizer::{Claims, Step};
 
 const EXP: i64 = 2_000_000;
 
@@ -27,7 +27,7 @@ impl Builder<'_, '_, '_> {
                 self.world.workflows[2].clone(),
                 [offered, self.world.tools[..3].to_vec()].concat(),
             );
-            self.steps.push(Step::Configure(self.configuration.clone()));
+            self.send_the_configuration();
         }
         for (genuine, twin) in twins {
             self.try_twin(&genuine, &twin);

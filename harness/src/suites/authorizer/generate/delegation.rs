@@ -4,6 +4,8 @@ use super::Builder;
 use super::table::ABSENCES;
 use crate::json::MAX_INTEGER;
 use crate::suites::authorizer::Capability::*;
+use crate::suites::authorizer::dialect::PRESENT;
+use crate::suites::authorizer::jwt::is_a_scope_token;
 use crate::suites::authorizer::{Claims, Step, TokenUse};
 
 /// Zero, where digits or 32 bits run out, and today both as milliseconds and as seconds would be.
@@ -22,9 +24,39 @@ const EXPIRIES: [i64; 12] = [
     10_000_000_000_000,
 ];
 
+const HOUR: i64 = 3_600_000;
+/// The last is past where 32 bits of seconds run out.
+const FROM_THE_PRESENT: [i64; 8] = [
+    PRESENT + HOUR,
+    PRESENT + 24 * HOUR,
+    PRESENT - HOUR,
+    PRESENT + 9000 * HOUR,
+    PRESENT + HOUR,
+    PRESENT - HOUR / 2,
+    0,
+    4_400_000_000_000,
+];
+
 impl Builder<'_, '_, '_> {
     /// Makes a token under one of the two secrets, and returns its label.
     pub(super) fn mint(&mut self, secret: usize, claims: Claims) -> String {
+        let tenant = self.has(TenantTokens).then(|| self.world.tenants[0].clone());
+        self.mint_exactly(secret, Claims { tenant, ..claims })
+    }
+
+    /// Like [`Self::mint`], with no tenant but the one in the claims.
+    pub(super) fn mint_exactly(&mut self, secret: usize, mut claims: Claims) -> String {
+        if let Some(key) = self.key(secret == 0) {
+            let label = self.next_label();
+            claims.grants.retain(|grant| is_a_scope_token(grant));
+            self.steps.push(Step::Issue {
+                label: label.clone(),
+                key,
+                claims,
+                changes: Default::default(),
+            });
+            return label;
+        }
         let (label, secret) =
             (format!("k{}", self.steps.len()), self.world.secrets[secret].clone());
         let by_tenter = self.has(LoomWire)
@@ -44,11 +76,20 @@ impl Builder<'_, '_, '_> {
 
     pub(super) fn attenuate(&mut self, parent: TokenUse, claims: Claims) -> String {
         let label = format!("k{}", self.steps.len());
-        self.steps.push(Step::Attenuate { label: label.clone(), parent, claims });
+        self.steps.push(Step::Attenuate {
+            label: label.clone(),
+            parent: Some(parent),
+            claims,
+            principal: None,
+        });
         label
     }
 
     pub(super) fn expiry(&mut self, percent: u32) -> Option<i64> {
+        if self.has_a_present() {
+            let is_due = (self.has(Expiry) || self.has(Jwt)) && self.draw.chance(percent);
+            return is_due.then(|| self.draw.pick(&FROM_THE_PRESENT));
+        }
         let exp =
             (self.has(Expiry) && self.draw.chance(percent)).then(|| self.draw.pick(&EXPIRIES))?;
         Some(if self.has(LoomWire) && self.draw.chance(30) {
@@ -60,6 +101,13 @@ impl Builder<'_, '_, '_> {
 
     /// On each expiry, one tick to either side, within a usual leeway, and far away.
     pub(super) fn times_around(&self, expiries: &[Option<i64>]) -> Vec<i64> {
+        if self.has_a_present() {
+            return FROM_THE_PRESENT[..4]
+                .iter()
+                .map(|time| time + HOUR / 2)
+                .chain([PRESENT; 4])
+                .collect();
+        }
         let tick = if self.has(LoomWire) { 1 } else { 1000 };
         let around = |exp: &i64| {
             [
@@ -106,7 +154,8 @@ impl Builder<'_, '_, '_> {
         let mut question = self.question_for(&label, &holder, &self.world.tools[0]);
         question.resource =
             (self.has(Resources) && self.draw.chance(50)).then(|| self.world.resources[0].clone());
-        question.caller.tenant = self.draw.chance(40).then(|| self.world.tenants[0].clone());
+        let tenant = self.draw.chance(40).then(|| self.world.tenants[0].clone());
+        question.caller.tenant = question.caller.tenant.or(tenant);
         self.walk(question.clone(), 12, &self.times_around(&[exp]));
         if self.draw.chance(40) {
             // The same holder with another token, for whatever remembers a holder's grants.
@@ -149,9 +198,13 @@ impl Builder<'_, '_, '_> {
             } else {
                 None
             };
+            let keeps_its_holder = self.has(Offline) && (is_quiet || self.draw.chance(75));
+            let same = holder.clone();
             let previous = std::mem::replace(
                 &mut holder,
-                if self.draw.chance(70) {
+                if keeps_its_holder {
+                    same
+                } else if self.draw.chance(70) {
                     self.world.actors[(link + 1) % 2].clone()
                 } else {
                     "cid".into()

@@ -73,7 +73,12 @@ impl Builder<'_, '_, '_> {
         if !self.has(Attenuate) || self.draw.chance(60) {
             return self.mint(0, claims.clone());
         }
-        let root = Claims::new(self.draw.pick(&self.world.actors), &self.world.tools[..3], None);
+        let holder = self.draw.pick(&self.world.actors);
+        let root = Claims::new(
+            if self.has(Offline) { &claims.issued_to } else { &holder },
+            &self.world.tools[..3],
+            None,
+        );
         let mut label = self.mint(0, root.clone());
         if self.draw.chance(40) {
             label = self.attenuate(TokenUse::of(&label), root);

@@ -4,9 +4,13 @@
 mod boundaries;
 mod delegation;
 mod forgery;
+mod jwt;
 mod lifecycle;
+mod links;
 mod refs;
+mod revocation;
 mod table;
+mod tenancy;
 mod world;
 
 pub(crate) use forgery::forged_token;
@@ -14,7 +18,8 @@ pub(crate) use refs::forged_ref;
 use tenter_engine::draw::Draw;
 use world::{EVERY_FIELD, Field, World};
 
-use super::{Caller, Configuration, Step, TokenUse};
+use super::dialect::PRESENT;
+use super::{Caller, Setup, Step, TokenUse};
 use crate::suites::authorizer::Capability::{self, *};
 use crate::suites::authorizer::{Capabilities, Shape};
 
@@ -27,6 +32,13 @@ enum Episode {
     Boundary,
     Refs,
     Lifecycle,
+    Links,
+    TenantTables,
+    TenantToken,
+    Exchange,
+    Revocation,
+    FlawedTokens,
+    Rotation,
     Sizes,
 }
 
@@ -44,38 +56,54 @@ struct Builder<'a, 'b, 'c> {
     draw: &'a mut Draw<'b, 'c>,
     capabilities: Capabilities,
     world: World,
-    configuration: Configuration,
+    configuration: Setup,
     steps: Vec<Step>,
+    /// How many cases of this episode came before.
+    turn: usize,
 }
 
 pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     let capabilities = shape.capabilities;
     let has = |needs: &[Capability]| usize::from(capabilities.covers(Capabilities::of(needs)));
+    let has_tokens = has(&[Delegation]) + has(&[Jwt]);
     let episodes = [
-        (45, Episode::Table),
-        (22 * has(&[Delegation]), Episode::Token),
+        (30 * has(&[Jwt]), Episode::FlawedTokens),
+        (45 - 43 * has(&[TokenOnly]), Episode::Table),
+        (22 * has_tokens, Episode::Token),
         (12 * has(&[Delegation, Attenuate]), Episode::Chain),
-        (14 * has(&[Delegation]), Episode::Forgery),
+        (14 * has_tokens, Episode::Forgery),
         (5 * has(&[Delegation]), Episode::Boundary),
         (8 * has(&[Delegation, LoomWire, Refs]), Episode::Refs),
         (22 * has(&[Lifecycle]), Episode::Lifecycle),
+        (4 * has(&[Delegation, Attenuate]), Episode::Links),
+        (30 * has(&[TenantGrants]), Episode::TenantTables),
+        (20 * has(&[TenantTokens]), Episode::TenantToken),
+        (20 * has(&[Exchange]), Episode::Exchange),
+        (10 * has(&[Revoke]), Episode::Revocation),
+        (5 * has(&[Jwt]), Episode::Rotation),
         (1, Episode::Sizes),
     ];
     let episode = draw.share(&episodes);
-    let world = World::new(draw, related_fields(episode, capabilities), shape.terms);
+    let takes_turns = [Episode::Links, Episode::FlawedTokens].contains(&episode);
+    let turn = if takes_turns { draw.turn() } else { 0 };
+    let world = World::new(draw, related_fields(episode, capabilities), shape.terms.tenants());
     let mut builder = Builder {
         draw,
         capabilities,
         world,
-        configuration: Configuration::default(),
+        configuration: Setup::default(),
         steps: Vec::new(),
+        turn,
     };
+    if capabilities.has(Jwt) {
+        builder.configuration.jwt = jwt::trust(builder.draw, &shape.terms.algorithms());
+    }
     builder.configuration.secret = builder.world.secrets[0].clone();
     builder.configure();
     for _ in 0..shape.stretch {
         builder.play(episode);
         if builder.draw.chance(15) {
-            let another = builder.draw.weighted(&episodes[..7]);
+            let another = builder.draw.weighted(&episodes[..episodes.len() - 1]);
             builder.play(another);
         }
         if builder.draw.chance(45) {
@@ -117,7 +145,12 @@ fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &
         Episode::Lifecycle => {
             vec![(4, &[]), (9, EVERY_FIELD), (3, &[Tenant]), (3, &[Actor]), (3, &[Tenant, Actor])]
         }
-        Episode::Forgery | Episode::Boundary | Episode::Sizes => vec![(1, &[])],
+        Episode::TenantTables => {
+            vec![(1, &[]), (10, &[Tenant]), (6, &[Tenant, Workflow]), (2, &[Tenant, Tool])]
+        }
+        Episode::TenantToken => vec![(2, &[]), (10, &[Tenant]), (3, &[Tenant, Actor])],
+        Episode::Exchange => vec![(6, &[]), (3, &[Tenant]), (2, &[Actor])],
+        _ => vec![(1, &[])],
     }
 }
 
@@ -135,12 +168,39 @@ impl Builder<'_, '_, '_> {
             Episode::Boundary => self.boundary(),
             Episode::Refs => self.refs(),
             Episode::Lifecycle => self.lifecycle(),
+            Episode::Links => self.links(self.turn),
+            Episode::TenantTables => self.tenant_tables(),
+            Episode::TenantToken => self.tenant_token(),
+            Episode::Exchange => self.exchange(),
+            Episode::Revocation => self.revocation(),
+            Episode::FlawedTokens => self.flawed_tokens(self.turn),
+            Episode::Rotation => self.rotation(),
             Episode::Sizes => self.sizes(),
         }
     }
 
+    /// Whether times are counted from the present, and not from 1970.
+    fn has_a_present(&self) -> bool {
+        self.has(RealClock) || self.has(Jwt)
+    }
+
+    fn next_label(&self) -> String {
+        format!("k{}", self.steps.len())
+    }
+
+    fn send_the_configuration(&mut self) {
+        self.send(self.configuration.clone());
+    }
+
+    fn send(&mut self, setup: Setup) {
+        let setup = if self.has(TenantGrants) { self.for_tenants(setup) } else { setup };
+        self.steps.push(Step::Configure(setup));
+    }
+
     fn ask(&mut self, question: &Question) {
         let Question { workflow, tool, resource, caller, now } = question.clone();
+        let now =
+            if self.has_a_present() && (now == 0 || self.has(RealClock)) { PRESENT } else { now };
         let principal = (caller != Caller::default() || self.draw.chance(30)).then_some(caller);
         self.steps.push(Step::Authorize {
             workflow_id: workflow,
@@ -154,6 +214,8 @@ impl Builder<'_, '_, '_> {
     /// A question that the workflow's own grants allow, so that only the token decides.
     fn question_for(&self, token: &str, holder: &str, tool: &str) -> Question {
         let caller = Caller {
+            tenant: (self.has(TenantGrants) || self.has(TenantTokens))
+                .then(|| self.world.tenants[0].clone()),
             actor: Some(holder.to_owned()),
             delegation: Some(TokenUse::of(token)),
             ..Caller::default()
@@ -168,8 +230,9 @@ impl Builder<'_, '_, '_> {
 
     /// Changes the configuration or its secret, and repeats earlier steps against the new one.
     fn change_and_ask_again(&mut self) {
-        let is_question =
-            |step: &&Step| step.definition().is_none() && !matches!(step, Step::Configure(_));
+        let is_question = |step: &&Step| {
+            step.definition().is_none() && !matches!(step, Step::Configure(_) | Step::Revoke(_))
+        };
         let earlier: Vec<Step> =
             self.steps.iter().rev().filter(is_question).take(40).cloned().collect();
         for _ in 0..self.draw.pick(&[1, 1, 2]) {

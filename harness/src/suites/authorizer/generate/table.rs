@@ -3,7 +3,7 @@
 use super::world::{EVERY_FIELD, Field};
 use super::{Builder, Question};
 use crate::suites::authorizer::Capability::*;
-use crate::suites::authorizer::{Claims, DenyRule, Step};
+use crate::suites::authorizer::{Claims, DenyRule};
 
 /// What a missing value turns into when it is put into a string.
 pub(super) const ABSENCES: [&str; 4] = ["", "undefined", "None", "null"];
@@ -35,7 +35,7 @@ impl Builder<'_, '_, '_> {
         };
         self.configuration.access =
             (self.has(Lifecycle) && self.draw.chance(85)).then(|| self.access());
-        self.steps.push(Step::Configure(self.configuration.clone()));
+        self.send_the_configuration();
     }
 
     /// Mostly changes one thing, which a cache that watches the rest will miss.
@@ -73,11 +73,11 @@ impl Builder<'_, '_, '_> {
                     vec![self.draw.pick(&["a,b", "a\n\0 *", "", "a::b:"]).into()],
                 );
                 (unusual.rules, unusual.secret) = (Vec::new(), self.draw.pick(&self.world.secrets));
-                return self.steps.push(Step::Configure(unusual));
+                return self.send(unusual);
             }
             _ => return self.configure(),
         }
-        self.steps.push(Step::Configure(self.configuration.clone()));
+        self.send_the_configuration();
     }
 
     /// A grant for one of the tools, on one resource or on all.
@@ -245,9 +245,9 @@ impl Builder<'_, '_, '_> {
                 .map(|tool| DenyRule { tool_id: tool.clone(), tenant: Some("t1".into()) })
                 .collect();
         }
-        self.steps.push(Step::Configure(self.configuration.clone()));
+        self.send_the_configuration();
         let mut question = Question { workflow: open.clone(), ..Question::default() };
-        if self.has(Delegation) && self.draw.chance(50) {
+        if (self.has(Delegation) || self.has(Jwt)) && self.draw.chance(50) {
             let label = self.mint(0, Claims::new("ann", many.iter().take(size - 1), None));
             question = self.question_for(&label, "ann", "");
         }

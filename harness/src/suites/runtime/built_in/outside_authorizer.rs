@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tenter_engine::Error;
 use tenter_engine::subject::{Lost, Part};
+use tenter_engine::text::name_of;
 use tenter_kernel::authority::{AccessRequest, Authorizer, EffectRequest, GrantTable};
 
 use super::{Decider, Host};
@@ -22,11 +23,19 @@ pub(crate) struct OutsideAuthorizer(Part<AuthorizerSuite>);
 
 impl OutsideAuthorizer {
     pub fn start(command: &[String], timeout: Option<Duration>) -> Result<Self, Lost> {
-        Part::start(command, timeout).map(Self)
+        let part = Part::<AuthorizerSuite>::start(command, timeout)?;
+        let other_shapes = [Capability::TenantGrants, Capability::TokenOnly, Capability::Jwt];
+        match other_shapes.into_iter().find(|shape| part.capabilities.has(*shape)) {
+            Some(shape) => Err(Lost::Broken(format!(
+                "the kernel needs an authorizer with one table of grants, and this one declares `{}`",
+                name_of(&shape)
+            ))),
+            None => Ok(Self(part)),
+        }
     }
 
     fn call(&self, request: &Request) -> Result<Reply, Error> {
-        self.0.call(self.0.terms.applied(request).as_ref().unwrap_or(request))
+        self.0.call(self.0.terms.tenants().applied(request).as_ref().unwrap_or(request))
     }
 
     fn ask(&self, request: &Request) -> Result<bool, Error> {
@@ -64,6 +73,7 @@ impl Decider for OutsideAuthorizer {
             grants: config.grants.clone(),
             rules,
             access,
+            ..Configuration::default()
         }))
         .map(drop)
     }

@@ -9,6 +9,7 @@ use super::texts;
 use crate::suites::service::argument::{Argument, Hole};
 use crate::suites::service::schema::{Array, Id, Member, Node, Object, Role, Schema, Slot};
 use crate::suites::service::terms::Kind;
+use crate::suites::service::words::names_a_page;
 
 const USUAL_SCOPE_KEYS: [&str; 4] = ["tenant", "tenant_id", "owner", "user_id"];
 /// Past either of these, a value gets only what it must have.
@@ -158,7 +159,9 @@ impl Filler<'_, '_, '_, '_> {
             self.story.draw.shuffle(&mut optional);
         }
         for member in optional {
-            if members.len() < object.fewest
+            if self.aim.turns_a_page && names_a_page(&member.key) {
+                members.insert(member.key.clone(), Argument::Plain(2.into()));
+            } else if members.len() < object.fewest
                 || members.len() < object.most && self.includes(member, depth)
             {
                 members.extend(

@@ -5,6 +5,7 @@ use crate::suites::service::Step;
 use crate::suites::service::messages::{Forgery, Way};
 use crate::suites::service::schema::Role;
 use crate::suites::service::terms::Kind;
+use crate::suites::service::words::names_a_page;
 
 const OWNER: usize = 0;
 const OUTSIDER: usize = 1;
@@ -95,7 +96,9 @@ impl Story<'_, '_, '_> {
             2,
         );
         let Some(builder) = self.draw.any(&builders) else { return self.walk() };
-        let count = self.draw.weighted(&BURSTS) * self.shape.stretch as usize;
+        // A short run has few bursts, so each must pass the usual page of 20.
+        let sizes = &BURSTS[if self.shape.terms.remote.is_some() { 3 } else { 0 }..];
+        let count = self.draw.weighted(sizes) * self.shape.stretch as usize;
         let coined = Vec::from_iter(&self.knowledge.operations[builder].coins);
         let coins = self.draw.any(&coined).cloned().map(Kind::Name);
         let optional = self.draw.pick(&[0, 60]);
@@ -286,6 +289,17 @@ impl Story<'_, '_, '_> {
 
     /// Each listing's second page, for its owner and for the outsider.
     fn page_through(&mut self, focus: usize) {
+        let is_numbered = |story: &Self, place: usize| {
+            story.reads(place)
+                && story.operations[place].schema.optional_keys().any(|key| names_a_page(key))
+        };
+        for listing in self.near(focus, is_numbered, 3) {
+            for (party, is_modest) in
+                [(OWNER, false), (OWNER, true), (OUTSIDER, false), (OUTSIDER, true)]
+            {
+                self.call(listing, Aim { is_modest, turns_a_page: true, ..Aim::own(party) });
+            }
+        }
         let cursors = &self.shape.terms.catalogue.cursors;
         let is_a_cursor =
             |kind: &Kind| kind.as_ref_kind().is_some_and(|kind| cursors.contains(kind));

@@ -61,6 +61,8 @@ pub(super) struct Aim {
     pub optional: u32,
     /// Whether numbers are the smallest, so that a page ends early.
     pub is_modest: bool,
+    /// Whether it asks for the second page, by its number or by an offset.
+    pub turns_a_page: bool,
     /// The kind of name that must be new.
     pub coins: Option<Kind>,
 }
@@ -89,6 +91,7 @@ impl Aim {
             probes: false,
             optional: 0,
             is_modest: false,
+            turns_a_page: false,
             coins: None,
         }
     }

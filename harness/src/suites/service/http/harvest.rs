@@ -60,15 +60,22 @@ pub(super) fn yields(
     if surest.iter().all(|one| one.kind != route.subject)
         && catalogue.kinds.contains_key(&route.subject)
     {
-        surest.extend(located(received).map(|value| sure(&route.subject, value)));
+        surest.extend(
+            located(received, result)
+                .filter(|_| !route.operation.reads)
+                .map(|value| sure(&route.subject, value)),
+        );
     }
     surest.retain(|one| !one.value.is_null());
     surest
 }
 
-/// The last segment of `Location`.
-pub(super) fn located(received: &Received) -> Option<Value> {
-    let url = absolute(received.header("location")?)?;
+/// The last segment of `Location`, or of a record's link to itself.
+fn located(received: &Received, result: &Value) -> Option<Value> {
+    let pointers = ["/_links/self/href", "/links/self", "/self", "/href", "/url", "/@id"];
+    let link = pointers.into_iter().find_map(|pointer| result.pointer(pointer)?.as_str());
+    let url =
+        absolute(received.header("location").or(link.filter(|link| !link.contains(".invalid")))?)?;
     let last = url.path_segments()?.rfind(|segment| !segment.is_empty())?;
     let text = percent_encoding::percent_decode_str(last).decode_utf8().ok()?;
     Some(

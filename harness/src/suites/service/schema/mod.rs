@@ -155,6 +155,10 @@ impl Schema {
         self.reachable(|_| true).into_iter().map(count).sum::<usize>() > 1
     }
 
+    pub fn optional_keys(&self) -> impl Iterator<Item = &String> {
+        self.members(0).iter().filter(|member| !member.required).map(|member| &member.key)
+    }
+
     /// Whether an optional member is a switch or a choice.
     pub fn has_options(&self) -> bool {
         let optional = self.members(0).iter().filter(|member| !member.required);

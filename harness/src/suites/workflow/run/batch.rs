@@ -17,6 +17,7 @@ use crate::suites::workflow::{Requirement, Stop, WorkflowSuite};
 const USUAL_PARALLEL: usize = 4;
 /// Most of a case's time is spent waiting for the subject's polls, outside any call.
 const BUSY_CASES_PER_CALL: usize = 4;
+const MAX_BUSY_CASES: usize = 24;
 /// A call wakes the loop at once, and a reply is noticed this soon.
 const TICK: Duration = Duration::from_millis(1);
 
@@ -81,14 +82,14 @@ impl Batch<'_, '_> {
 
     /// Looks at what moves, and gives up on what has stalled.
     fn attend(&mut self, who: usize) {
-        let player = &mut self.players[who];
-        if player.is_at_rest() {
+        if self.players[who].is_at_rest() {
             return;
         }
+        let has_stalled = self.has_stalled(who);
+        let player = &mut self.players[who];
         let book = self.ledger.book(player.book);
         player.tick(book, self.pace.grace());
-        let patience = (self.patience)(self.pace).into_iter().chain(self.trial.timeout()).min();
-        if patience.is_some_and(|patience| player.last_stir.elapsed() > patience) {
+        if has_stalled {
             player.errand = None;
             match player.watches.iter().position(|watch| !watch.is_at_rest()) {
                 // Whether a cancel is accepted is not judged.
@@ -118,6 +119,14 @@ impl Batch<'_, '_> {
         looks.into_iter().for_each(|look| self.ask(who, look));
     }
 
+    /// While other cases get on, it may only be waiting for its turn in a busy engine.
+    fn has_stalled(&self, who: usize) -> bool {
+        let quiet = self.players[who].last_stir.elapsed();
+        let is_all_quiet = |time| self.players.iter().all(|other| other.last_stir.elapsed() > time);
+        self.trial.timeout().is_some_and(|timeout| quiet > timeout)
+            || (self.patience)(self.pace).is_some_and(|time| quiet > time && is_all_quiet(time))
+    }
+
     /// Lets each case that may take its next step do so. Gives the most pressing turn of any.
     fn advance(&mut self) -> Turn {
         let parallel = self.trial.terms().parallel.map_or(USUAL_PARALLEL, usize::from);
@@ -136,7 +145,7 @@ impl Batch<'_, '_> {
             }
             let holders = self.players.iter().filter(|player| !player.holds.is_empty()).count();
             let is_holding = !self.players[who].holds.is_empty();
-            let has_room = busy < parallel * BUSY_CASES_PER_CALL || is_holding;
+            let has_room = busy < MAX_BUSY_CASES.min(parallel * BUSY_CASES_PER_CALL) || is_holding;
             let may_hold = match turns[who] {
                 Some(Turn::Any) if has_room => false,
                 Some(Turn::Holding)

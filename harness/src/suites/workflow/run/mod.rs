@@ -79,7 +79,8 @@ impl Inquiry<'_, '_> {
             return Ok(());
         }
         let own: Vec<_> = ranges.iter().map(|range| &steps[range.clone()]).collect();
-        let played = self.play(&own, Pace::patience)?;
+        let mut played = self.play(&own, Pace::patience)?;
+        self.give_more_time(&own, &mut played)?;
         let mut found = Vec::new();
         for (range, Played { book, skipped, .. }) in ranges.iter().zip(&played) {
             for (place, step) in steps[range.clone()].iter().enumerate() {
@@ -132,6 +133,25 @@ impl Inquiry<'_, '_> {
             .into_iter()
             .map(|Player { book, skipped, trouble, .. }| Played { book, skipped, trouble })
             .collect())
+    }
+
+    /// Several stalls at once more likely show a slow subject than a fault. They run again together.
+    fn give_more_time(&mut self, cases: &[&[Step]], played: &mut [Played]) -> Result<(), Stop> {
+        let has_stalled = |place: &usize| {
+            played[*place]
+                .trouble
+                .as_ref()
+                .is_some_and(|trouble| trouble.kind == TroubleKind::Stalled)
+                && self.memory.ledger.books[&played[*place].book].violations.is_empty()
+        };
+        let stalled: Vec<_> = (0..played.len()).filter(has_stalled).collect();
+        if stalled.len() < 2 || !self.memory.violated.is_empty() || self.memory.misses > 0 {
+            return Ok(());
+        }
+        let again: Vec<_> = stalled.iter().map(|place| cases[*place]).collect();
+        let again = self.play(&again, |pace| pace.patience().map(|one| one * 6))?;
+        stalled.into_iter().zip(again).for_each(|(place, one)| played[place] = one);
+        Ok(())
     }
 
     /// Counts a case's witnesses, and gives its violations.

@@ -42,7 +42,10 @@ impl Document {
     pub fn name(&self) -> (String, String) {
         let info = &self.root["info"];
         let version = info["version"].as_str().unwrap_or_default();
-        (info["title"].as_str().unwrap_or("API").to_owned(), version.to_owned())
+        (
+            info["title"].as_str().filter(|title| !title.is_empty()).unwrap_or("API").to_owned(),
+            version.to_owned(),
+        )
     }
 
     /// Only the path of a server is used, never its host. It has no slash at its end.

@@ -26,7 +26,13 @@ struct Rule {
     described: &'static str,
 }
 
-const RULES: [Rule; 5] = [
+const RULES: [Rule; 6] = [
+    Rule {
+        reason: OLD_DATA,
+        anywhere: "flush|truncate|wipe|vacuum|purge all|(cache|db|database|data) (clear|reset|purge)|(clear|reset|purge) (cache|db|database|data)",
+        in_a_write: "clean ?up|prune|reindex|seed",
+        described: "(replace|overwrite) (all|every)",
+    },
     Rule {
         reason: CREDENTIALS,
         anywhere: "log ?(in|out|off)|sign ?(in|out|up)|oauth2?|oidc|saml|sso|authorize|impersonate|(token|auth|session) refresh|refresh token",
@@ -42,7 +48,7 @@ const RULES: [Rule; 5] = [
     Rule {
         reason: HOSTS,
         anywhere: "proxy|(fetch|preview|from|import) url|url (fetch|preview)|unfurl|crawl|scrape",
-        in_a_write: "web ?hook|callback|fetch|ping|sync|test connection|send (e?mail|sms|invitation)",
+        in_a_write: "web ?hook|send|notify|callback|fetch|ping|sync|test connection",
         described: "(fetch|download|call|forward|request|send|post|deliver|connect|import) (\\w+ ){0,5}(url|remote (host|server|service)|external (host|server|service|api)|another host|upstream)",
     },
     Rule {

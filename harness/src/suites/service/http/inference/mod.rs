@@ -176,7 +176,13 @@ impl Route {
         // A service may pass over a filter that is optional.
         let offer = Offer::read(&self.operation);
         let names_a_thing = offer.as_ref().map_or(true, |offer| !offer.requires.is_empty());
-        let is_sweeping = !names_a_thing && self.ends();
+        let is_on_all = resources.kind(&self.subject).is_some()
+            && self.path_roles().all(|(_, role)| role == Some("tenant"));
+        let takes_a_list =
+            self.endpoint.body.as_ref().is_some_and(|body| body.schema["type"] == "array");
+        let replaces_all =
+            self.endpoint.method == "PUT" && is_on_all && (takes_a_list || !names_a_thing);
+        let is_sweeping = replaces_all || !names_a_thing && self.ends();
         let caution = caution::reason(&self.endpoint, self.operation.reads, resources)
             .or(is_sweeping.then_some(caution::OLD_DATA))
             .filter(|_| !is_in(&corrections.include));

@@ -223,6 +223,9 @@ impl Caster<'_> {
             return Some(schema.clone());
         }
         let is_a_person = site.grants && (has_any(site.key, &GRANTS) || last == "email");
+        if self.is_a_chosen_id(site) {
+            return Some(self.name(schema, site, "id"));
+        }
         if let Some(kind) = self.kind_of(schema, site) {
             return Some(self.cast(schema, site, &format!("ref:{kind}")));
         }
@@ -305,22 +308,23 @@ impl Caster<'_> {
                 (0..name.len()).filter(|at| *at == 0 || name.as_bytes()[at - 1] == b'_');
             endings.find_map(|at| self.resources.kind(&name[at..])).cloned()
         };
-        // A new record's own id is the caller's to choose.
-        let is_chosen = own.is_empty()
-            && site.required
-            && site.parent == "body"
-            && self.endpoint.method == "POST"
-            && stem(site.key) == "id"
-            && self.resources.subject(self.endpoint).1;
         match own.as_str() {
-            _ if self.is_an_owner(site) || is_chosen => None,
-            own if RELATIONS.contains(&own) => {
-                known(&stem(site.parent)).or(known(self.subject)).or_else(|| self.last_id())
-            }
+            _ if self.is_an_owner(site) => None,
+            // A made-up number would name somebody's old record.
+            own if RELATIONS.contains(&own) => known(&stem(site.parent))
+                .or(known(self.subject))
+                .or_else(|| self.last_id())
+                .or(is_opaque.then(|| self.subject.to_owned())),
             own => {
                 known(own).or((is_opaque || !site.required && !self.reads).then(|| own.to_owned()))
             }
         }
+    }
+
+    /// Whether it is the id of a new record, which the caller must choose.
+    fn is_a_chosen_id(&self, site: Site<'_>) -> bool {
+        let creates = self.endpoint.method == "POST" && self.resources.subject(self.endpoint).1;
+        site.key == "id" && site.required && site.parent == "body" && creates
     }
 
     /// The kind of the last id in the path, which is what an action such as `merge` is about.

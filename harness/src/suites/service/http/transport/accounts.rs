@@ -14,7 +14,7 @@ use crate::suites::service::messages::{Forgery, Way};
 
 const HIDDEN: &[u8] = b"<credential>";
 /// A cookie may be renewed with every reply.
-const MAX_SECRETS: usize = 64;
+const MAX_SECRETS: usize = 128;
 
 pub(crate) struct Accounts {
     pub client: Client,

@@ -119,6 +119,16 @@ impl Credential {
             secrets.extend(login.and_then(|login| Some(login.split_once(':')?.1.to_owned())));
         }
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets
+        let encoded: Vec<_> = secrets.iter().flat_map(|secret| in_base64(secret)).collect();
+        [secrets, encoded].concat()
     }
+}
+
+/// The whole groups of it, wherever it begins among other text.
+fn in_base64(secret: &str) -> impl Iterator<Item = String> {
+    let whole_groups = |skipped: usize| {
+        let rest = &secret.as_bytes()[skipped..];
+        STANDARD.encode(&rest[..rest.len() / 3 * 3])
+    };
+    (0..3).map(whole_groups)
 }

@@ -1,0 +1,75 @@
+//! Known answers about JWTs. Each holds a token for any verifier, and the recipe that it was made
+//! from, which is what Tenter replays.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Changes, Issued, Key, Trust};
+use crate::suites::authorizer::dialect::PRESENT;
+use crate::suites::authorizer::{AuthorizerSuite, Caller, Claims, Setup, Step, TokenUse, check};
+use crate::vectors::{SECRET, WORKFLOW, vectors};
+
+type Case = tenter_engine::case::Case<AuthorizerSuite>;
+
+const LABEL: &str = "token";
+
+vectors! {
+    JwtVector {
+        issuer: String,
+        audience: String,
+        keys: Value,
+        now: i64,
+        token: String,
+        recipe: Recipe,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Recipe {
+    pub trusted: Key,
+    pub key: Key,
+    pub changes: Changes,
+}
+
+pub(crate) fn cases(text: &str) -> Result<Vec<(String, Case)>, String> {
+    crate::vectors::convert(text, case)
+}
+
+impl Recipe {
+    pub fn issued(&self, trust: &Trust) -> Issued {
+        Issued::new(trust, &self.key, (LABEL, &claims()), &self.changes, PRESENT)
+    }
+}
+
+fn claims() -> Claims {
+    Claims { tenant: Some("acme".into()), ..Claims::new("alice", ["read"], None) }
+}
+
+fn case(vector: JwtVector) -> Result<Case, String> {
+    let JwtVector { issuer, audience, keys, now, token, recipe, valid, .. } = vector;
+    let trust = Trust { issuer, audience, keys: vec![recipe.trusted.clone()] };
+    let issued = recipe.issued(&trust);
+    let is_as_made = issued.token() == Some(token) && super::jwk(&recipe.trusted).as_ref() == keys["keys"].get(0);
+    // Without the feature nothing can be signed, and no subject can be asked.
+    if cfg!(feature = "jwt") && !is_as_made || now != PRESENT {
+        return Err("`token`, `keys` and `now` are not what `recipe` gives".into());
+    }
+    let reading = check::jwt::read(&issued, Some(&trust), now);
+    if valid != reading.objections.is_empty() || valid && reading.is_open {
+        return Err(format!("`valid` is {valid}, which the rules do not give"));
+    }
+    let claims = claims();
+    let principal = Some(Caller {
+        actor: Some(claims.issued_to.clone()),
+        tenant: claims.tenant.clone(),
+        delegation: Some(TokenUse::of(LABEL)),
+        ..Caller::default()
+    });
+    let grants = [(WORKFLOW.into(), claims.grants.clone())].into();
+    let tool_id = claims.grants[0].clone();
+    Ok(Case::new(vec![
+        Step::Configure(Setup { secret: SECRET.into(), grants, jwt: Some(trust), ..Setup::default() }),
+        Step::Issue { label: LABEL.into(), key: recipe.key, claims, changes: recipe.changes },
+        Step::Authorize { workflow_id: WORKFLOW.into(), tool_id, resource: None, principal, now },
+    ]))
+}
