@@ -17,6 +17,8 @@
 #![cfg_attr(not(all(feature = "cli", feature = "fuzz")), allow(dead_code, unused_imports))]
 
 mod backends;
+#[cfg(test)]
+mod blessing;
 mod capability;
 mod cases;
 mod certify;

@@ -1,12 +1,12 @@
-//! Keeps the generated pages and schemas in `docs/` current. `TENTER_BLESS=1 cargo test` rewrites them.
+//! Keeps the generated pages and schemas in `docs/` current.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema, schema_for};
 use tenter_engine::requirement::FULL;
 
 use crate::Suite;
+use crate::blessing::publish;
 
 const INTRODUCTION: &str = "\
 # Requirements
@@ -26,17 +26,6 @@ a runtime that declares all that they need, and `service.forged-denied` only whe
 profile follows the shape that it declares, as [authorizer.md](authorizer.md) says. Whatever a subject declares beyond \
 its profile is checked too.
 ";
-
-pub(crate) fn publish(name: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
-    if std::env::var_os("TENTER_BLESS").is_some() {
-        std::fs::write(&path, text).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(&path).unwrap() == text,
-        "docs/{name} is stale; run the tests with TENTER_BLESS=1"
-    );
-}
 
 fn publish_schema<T: JsonSchema>(name: &str) {
     publish(&format!("schemas/{name}.schema.json"), &format!("{:#}\n", schema_for!(T).to_value()));

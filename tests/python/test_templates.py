@@ -40,6 +40,13 @@ def test_template_passes_the_default_profile(run_tenter, generate, suite, langua
     assert run.code == 0, run.output
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_workflow_template_passes(run_tenter, generate, language):
+    adapter = generate("workflow", language)
+    run = run_tenter("certify", "workflow", "--seed=1", "--cases=48", adapter=adapter)
+    assert run.code == 0, run.output
+
+
 @pytest.mark.parametrize(
     ("language", "edits"),
     [

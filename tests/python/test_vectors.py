@@ -1,6 +1,7 @@
 """The known-answer vectors fit their schemas, the documented values and a recomputation."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,10 +9,12 @@ import sys
 from pathlib import Path
 
 import jsonschema
+import jwt
 import pytest
 
 ROOT = Path(__file__).parents[2]
 VECTORS = ROOT / "vectors"
+JWTS = ROOT / "jwt-vectors" / "jwts.json"
 KINDS = ["tokens", "refs", "policy", "folds"]
 
 
@@ -58,6 +61,30 @@ def test_a_corrupted_vector_is_named(tmp_path, kind, vector_id, change):
 
     assert result.returncode == 1
     assert re.findall(r"MISMATCH (\S+):", result.stdout) == [vector_id]
+
+
+def test_the_jwt_vectors_fit_their_schema():
+    schema = json.loads(JWTS.with_suffix(".schema.json").read_bytes())
+    jsonschema.validate(json.loads(JWTS.read_bytes()), schema)
+
+
+def test_an_independent_library_accepts_the_genuine_jwts_and_no_wrong_signature():
+    judged = [one for one in json.loads(JWTS.read_bytes())["vectors"] if one["valid"] or one["requirement"] in {"jwt.key", "jwt.algorithm"}]
+    assert {one["valid"] for one in judged} == {True, False}
+    for vector in judged:
+        key = jwt.PyJWK(vector["keys"]["keys"][0])
+        try:
+            is_signed = bool(jwt.PyJWS().decode(vector["token"], key))
+        except jwt.PyJWTError:
+            is_signed = False
+        assert is_signed == vector["valid"], vector["id"]
+
+
+@pytest.mark.parametrize(("fault", "code"), [("--kind=jwt", 0), ("--fault=jwt-alg-none", 1)])
+def test_the_jwt_vectors_replay(run_tenter, fault, code):
+    adapter = [os.environ["TENTER_BIN"], "serve", "authorizer", fault]
+    run = run_tenter("replay", JWTS, adapter=adapter)
+    assert run.code == code, run.output
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -58,7 +58,7 @@ def _members(value: Json) -> Mapping[Json, Json] | None:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Iterable):
-        return dict(value) if hasattr(value, "keys") and hasattr(value, "__getitem__") else None  # type: ignore[call-overload]
+        return dict(value) if hasattr(value, "keys") and hasattr(value, "__getitem__") else None
     # An ORM's row keeps its bookkeeping under names with an underscore.
     public = {key: one for key, one in getattr(value, "__dict__", {}).items() if key[0] != "_"}
     return public or None

@@ -55,7 +55,7 @@ class Service:
     def read(self, function: Function, /) -> Function: ...
     @overload
     def read(
-        self, *, yields: Mapping[str, str] | None = None, ignore: Iterable[str] = ()
+        self, /, *, yields: Mapping[str, str] | None = None, ignore: Iterable[str] = ()
     ) -> Callable[[Function], Function]: ...
     def read(
         self,
@@ -72,7 +72,7 @@ class Service:
     @overload
     def write(self, function: Function, /) -> Function: ...
     @overload
-    def write(self, *, yields: Mapping[str, str]) -> Callable[[Function], Function]: ...
+    def write(self, /, *, yields: Mapping[str, str]) -> Callable[[Function], Function]: ...
     def write(self, function: Json = None, /, *, yields: Mapping[str, str] | None = None) -> Json:
         """Marks a function that may change something."""
         return self._add(function, {"reads": False, "yields": yields})

@@ -9,7 +9,7 @@ import types
 import typing
 import uuid
 from collections import abc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 from ._types import Json, Message
@@ -82,7 +82,7 @@ class Signature:
             raise TypeError(f"{self.function.__name__}, at {parameter.name}: {error}") from None
 
     def _schema(self, hint: Json) -> Message:
-        origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+        origin, parts = _taken_apart(hint)
         if origin in _WRAPPERS:
             extras = [extra for extra in parts[1:] if isinstance(extra, dict)]
             return self._schema(parts[0]) | {key: one[key] for one in extras for key in one}
@@ -108,7 +108,8 @@ class Signature:
         if hasattr(hint, "__supertype__"):
             return self._schema(hint.__supertype__)
         if isinstance(hint, enum.EnumType):
-            return {"enum": [member.value for member in hint.__members__.values()]}
+            members: Iterable[enum.Enum] = hint.__members__.values()
+            return {"enum": [member.value for member in members]}
         if hasattr(hint, "model_json_schema"):
             schema: Message = hint.model_json_schema()
             self._definitions |= schema.pop("$defs", {})
@@ -133,9 +134,13 @@ def _required(hint: Json) -> Json:
     return [one.name for one in parameters if one.default is one.empty]
 
 
+def _taken_apart(hint: Json) -> tuple[Json, tuple[Json, ...]]:
+    return typing.get_origin(hint) or hint, typing.get_args(hint)
+
+
 def _bare(hint: Json) -> Json:
     """Without `Annotated` and its like, and without the `None` of an optional type."""
-    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    origin, parts = _taken_apart(hint)
     others = [part for part in parts if part is not type(None)]
     if origin in _WRAPPERS or (origin in _UNIONS and len(others) == 1):
         return _bare(others[0])
@@ -146,7 +151,7 @@ def _built(hint: Json, value: Json) -> Json:
     if value is None or hint is None or hint is str or hint is int:
         return value
     hint = _bare(hint)
-    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    origin, parts = _taken_apart(hint)
     if origin in (*_LISTS, tuple) and isinstance(value, list):
         is_uniform = len(parts) == 1 or parts[1:] == (...,)
         items = [_built(parts[0] if is_uniform else None, item) for item in value]

@@ -197,6 +197,9 @@ pub(super) struct CertifyArgs {
 pub(super) struct FaultArgs {
     /// Only the faults whose name or requirement holds this text
     pub filter: Option<String>,
+    /// Only the faults of this suite; may be repeated
+    #[arg(long)]
+    pub suite: Vec<Suite>,
     /// How many seeds to try, counting from 1
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
     pub seeds: u64,

@@ -17,7 +17,7 @@ use crate::{Certify, InputError, Suite};
 pub(super) fn run(arguments: &FaultArgs) -> Result<Exit, InputError> {
     let filter = arguments.filter.as_deref().unwrap_or_default();
     let mut faults = Vec::new();
-    for &suite in Suite::ALL {
+    for &suite in if arguments.suite.is_empty() { Suite::ALL } else { &arguments.suite } {
         faults.extend((suite.registration().faults)().into_iter().map(|fault| (suite, fault)));
     }
     faults.retain(|(_, Fault { label, .. })| {

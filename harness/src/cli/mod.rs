@@ -42,11 +42,16 @@ fn dispatch(command: Command) -> Result<Exit, InputError> {
         Command::Certify(arguments) => run::certify(*arguments),
         Command::Replay { paths, subject } => run::replay(&paths, *subject),
         Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
-        Command::Serve { suite, kind: Some(_), .. } | Command::Init { suite, kind: Some(_), .. } if suite != crate::Suite::Authorizer => {
+        Command::Serve { suite, kind: Some(_), .. }
+        | Command::Init { suite, kind: Some(_), .. }
+            if suite != crate::Suite::Authorizer =>
+        {
             Err(subject::no_effect("--kind", &[suite]))
         }
         Command::Serve { kind: Some(kind), .. } => serve::serve(&*kind.sound()),
-        Command::Serve { suite, subject, fault, .. } => serve::run(suite, subject, fault.as_deref()),
+        Command::Serve { suite, subject, fault, .. } => {
+            serve::run(suite, subject, fault.as_deref())
+        }
         Command::Requirements { format } => print(&requirements::render(format)),
         Command::Faults(arguments) => faults::run(&arguments),
         Command::Init { language: Language::Python | Language::Node, from: Some(_), .. } => {

@@ -4,6 +4,7 @@ mod hint;
 mod tables;
 
 pub(crate) use hint::hint;
+pub(crate) use tables::USUAL_SEPARATORS;
 use tables::*;
 use tenter_engine::draw::Draw;
 

@@ -6,7 +6,7 @@
 pub(super) type Template = (&'static str, &'static str);
 
 /// The separators that most systems choose.
-pub(super) const USUAL_SEPARATORS: &[&str] =
+pub(crate) const USUAL_SEPARATORS: &[&str] =
     &[":", "/", "-", "_", ".", "|", "#", "", "\0", "::", "__", "\u{1f}"];
 
 /// The rest of ASCII's punctuation, control characters, and what people pick to be unusual.

@@ -5,8 +5,11 @@ use crate::{Folder, tenter};
 #[test]
 fn the_kernel_holds_every_requirement_that_memory_can_support() {
     let run = tenter("certify --seed 1 --cases 300").exits(0);
-    assert_eq!(run.with_status("held").len(), 105);
-    assert_eq!(run.with_status("unsupported"), ["store.one-winner", "store.durable"]);
+    assert_eq!(run.with_status("held").len(), 123);
+    // The others need another shape of authorizer, or credentials.
+    let unsupported = run.with_status("unsupported");
+    assert_eq!(unsupported.len(), 15);
+    assert_eq!(unsupported[..2], ["store.one-winner", "store.durable"]);
     assert_eq!(
         (&run.report["version"], &run.report["verdict"], &run.report["seed"]),
         (&json!(1), &json!("pass"), &json!(1))
@@ -15,10 +18,20 @@ fn the_kernel_holds_every_requirement_that_memory_can_support() {
 
 #[test]
 fn generated_cases_alone_give_every_requirement_a_witness() {
-    assert_eq!(
-        tenter("certify --seed 2 --cases 1500 --generated-only").exits(0).with_status("held").len(),
-        105
-    );
+    let budgets = [
+        ("store", 1500),
+        ("authorizer", 1500),
+        ("runtime", 1500),
+        ("service", 300),
+        ("workflow", 96),
+    ];
+    let held = budgets.map(|(suite, cases)| {
+        tenter(&format!("certify {suite} --seed 2 --cases {cases} --generated-only"))
+            .exits(0)
+            .with_status("held")
+            .len()
+    });
+    assert_eq!(held.iter().sum::<usize>(), 123);
 }
 
 #[test]
@@ -57,10 +70,10 @@ fn a_bug_that_needs_no_crash_is_not_laid_to_one() {
 }
 
 #[test]
-fn sqlite_holds_all_107_and_the_key_prefix_wrapper_its_20() {
+fn sqlite_holds_125_and_the_key_prefix_wrapper_its_20() {
     assert_eq!(
         tenter("certify --subject sqlite --seed 1 --cases 300").exits(0).with_status("held").len(),
-        107
+        125
     );
     let prefixed = tenter("certify store --subject sqlite-prefix --seed 1 --cases 600").exits(0);
     assert_eq!(prefixed.with_status("held").len(), 20);
@@ -167,7 +180,7 @@ fn the_runtime_suite_runs_on_outside_parts() {
 fn requirements_are_listed_as_json() {
     let listed: Vec<serde_json::Value> =
         serde_json::from_str(&tenter("requirements --format json").exits(0).text).unwrap();
-    assert_eq!((listed.len(), &listed[0]["id"]), (107, &json!("store.read-isolated")));
+    assert_eq!((listed.len(), &listed[0]["id"]), (138, &json!("store.read-isolated")));
 }
 
 #[test]

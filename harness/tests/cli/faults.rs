@@ -7,8 +7,21 @@ const SCENARIOS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios");
 /// One seed of the whole matrix. Each requirement has a fault, so each is shown to be able to fail.
 #[test]
 fn every_catalogued_fault_is_caught_under_its_requirement() {
-    let run = tenter("faults --seeds 1").exits(0);
-    assert!(run.text.matches(" 1/1 ").count() >= 150, "{}", run.text);
+    let suites = "--suite store --suite authorizer --suite runtime --suite service";
+    let run = tenter(&format!("faults --seeds 1 {suites}")).exits(0);
+    assert!(run.text.matches(" 1/1 ").count() >= 400, "{}", run.text);
+}
+
+#[test]
+fn a_child_that_escalates_after_a_kill_is_caught() {
+    tenter("faults --seeds 1 child-gets-configured-tools-after-a-kill").exits(0).says(" 1/1 ");
+}
+
+#[test]
+#[ignore = "each fault restarts its subject many times; scripts/test-all runs it"]
+fn every_workflow_fault_is_caught_under_its_requirement() {
+    let run = tenter("faults --seeds 1 --suite workflow").exits(0);
+    assert!(run.text.matches(" 1/1 ").count() >= 50, "{}", run.text);
 }
 
 /// For each requirement there is a case that exposes a fault, and has one witness on the kernel.
@@ -88,10 +101,13 @@ impl Audit<'_> {
     fn witnesses(&self, steps: &Value) -> u64 {
         let subjects = match self.suite {
             "store" => vec!["--subject sqlite".to_owned()],
-            "authorizer" => ["", "--kind policy", "--kind exchange", "--kind jwt"].map(|kind| format!("-- tenter serve authorizer {kind}")).into(),
+            "authorizer" => ["", "--kind policy", "--kind exchange", "--kind jwt"]
+                .map(|kind| format!("-- tenter serve authorizer {kind}"))
+                .into(),
             _ => vec![String::new()],
         };
-        let mut counts = subjects.iter().filter_map(|one| self.row(steps, one)["witnesses"].as_u64());
+        let mut counts =
+            subjects.iter().filter_map(|one| self.row(steps, one)["witnesses"].as_u64());
         counts.find(|count| *count > 0).unwrap_or(0)
     }
 

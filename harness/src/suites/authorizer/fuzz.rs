@@ -99,9 +99,12 @@ pub fn chain(bytes: &[u8]) {
             })
             .collect();
         steps.push(match link.checked_sub(1) {
-            Some(parent) => {
-                Step::Attenuate { label, parent: TokenUse::of(&parent.to_string()), claims }
-            }
+            Some(parent) => Step::Attenuate {
+                label,
+                principal: None,
+                parent: Some(TokenUse::of(&parent.to_string())),
+                claims,
+            },
             None => Step::Mint { label, secret: SECRET.into(), claims },
         });
         steps.extend(questions);

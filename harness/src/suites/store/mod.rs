@@ -11,6 +11,7 @@ mod limits;
 mod messages;
 mod model;
 mod requirements;
+#[expect(clippy::result_large_err, reason = "a finding ends its case, so it is moved once")]
 mod run;
 mod simpler;
 mod step;

@@ -20,7 +20,7 @@ const PLAIN_DATA: &[&str] = &[
 ];
 
 /// The parts of a suite that are subjects, or drive one. All its other code judges.
-const SUBJECTS: &[&str] = &["built_in", "faults", "fuzz", "subject"];
+const SUBJECTS: &[&str] = &["built_in", "faults", "fuzz", "shapes", "subject"];
 
 fn judges(file: &File) -> bool {
     let is_shared = ["json", "loom", "markers", "names", "tenants", "values", "vectors"].map(Some);
@@ -45,7 +45,9 @@ fn a_checker_takes_only_plain_data_from_the_kernel() {
             }
             let subjects = ["built_in", "backends", "tenter_stores", "Backed", "Host", "Reference"];
             assert!(
-                is_head || !path.iter().any(|part| subjects.contains(&part.as_str())),
+                is_head
+                    || path[0] == "url"
+                    || !path.iter().any(|part| subjects.contains(&part.as_str())),
                 "{place}"
             );
         }

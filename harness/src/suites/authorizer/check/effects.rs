@@ -175,6 +175,8 @@ impl Asked<'_> {
         };
         let Claims { issued_to, exp, tenant, .. } = &authority.claims;
         let is_in_its_tenant = tenant.is_some() && tenant.as_ref() == self.tenant();
+        // No grants and one empty grant are the same `scope`.
+        let is_unspeakable = authority.jwt.is_some() && self.tool_id.is_empty();
         Some(match authority.standing {
             _ if !flaws.is_empty() => flaws,
             Standing::Void(requirement) if requirement != Revoked => requirement.into(),
@@ -184,7 +186,9 @@ impl Asked<'_> {
             _ if self.identity.and_then(|identity| identity.actor.as_ref()) != Some(issued_to) => {
                 HolderBound.into()
             }
-            _ if authority.links.iter().any(|grants| self.covered_by(grants) == Says::No) => {
+            _ if !is_unspeakable
+                && authority.links.iter().any(|grants| self.covered_by(grants) == Says::No) =>
+            {
                 of_link(Intersection)
             }
             _ if exp.is_some_and(|exp| self.now >= exp) => of_link(Expires),

@@ -254,8 +254,10 @@ fn replying(change: impl Fn(&str, &Request, &mut Reply) + Send + Sync + 'static)
 
 fn attenuating(change: fn(&mut Claims, &Claims, &Claims)) -> Faulty {
     replying(move |secret, request, reply| {
-        if let (Request::Attenuate { token: Some(parent), claims: asked, .. }, Reply::Token { token }) =
-            (request, reply)
+        if let (
+            Request::Attenuate { token: Some(parent), claims: asked, .. },
+            Reply::Token { token },
+        ) = (request, reply)
             && let Some((mut child, parent)) = Claims::of_token(token).zip(Claims::of_token(parent))
         {
             change(&mut child, asked, &parent);

@@ -38,7 +38,13 @@ impl Builder<'_, '_, '_> {
     pub(super) fn flawed_tokens(&mut self, turn: usize) {
         let Some((key, trust)) = self.key(true).zip(self.configuration.jwt.clone()) else { return };
         self.issue_and_ask(key.clone(), Changes::default());
-        for group in flaws::groups(&trust, &key) {
+        // Key confusion needs a public key and its usual form to meet, which turns would leave to chance.
+        let groups = flaws::groups(&trust, &key);
+        let confusion = groups[0].iter().find(|flaw| flaw.class == "key-confusion").cloned();
+        if let Some(flaw) = confusion.filter(|_| !key.alg.is_an_hmac()) {
+            self.issue_and_ask(flaw.key, flaw.changes);
+        }
+        for group in groups {
             let flaw = group[turn % group.len()].clone();
             self.issue_and_ask(flaw.key, flaw.changes);
         }

@@ -75,7 +75,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         (5 * has(&[Delegation]), Episode::Boundary),
         (8 * has(&[Delegation, LoomWire, Refs]), Episode::Refs),
         (22 * has(&[Lifecycle]), Episode::Lifecycle),
-        (4 * has(&[Delegation, Attenuate]), Episode::Links),
+        (4 * has(&[Delegation, Attenuate]) + 12 * has(&[Offline]), Episode::Links),
         (30 * has(&[TenantGrants]), Episode::TenantTables),
         (20 * has(&[TenantTokens]), Episode::TenantToken),
         (20 * has(&[Exchange]), Episode::Exchange),
@@ -86,7 +86,9 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     let episode = draw.share(&episodes);
     let takes_turns = [Episode::Links, Episode::FlawedTokens].contains(&episode);
     let turn = if takes_turns { draw.turn() } else { 0 };
-    let world = World::new(draw, related_fields(episode, capabilities), shape.terms.tenants());
+    let has_tenants = has(&[TenantGrants]) + has(&[TenantTokens]) > 0;
+    let world =
+        World::new(draw, related_fields(episode, capabilities), shape.terms.tenants(), has_tenants);
     let mut builder = Builder {
         draw,
         capabilities,

@@ -78,7 +78,7 @@ impl Builder<'_, '_, '_> {
     pub(super) fn tenant_token(&mut self) {
         let (side, tool) = (self.draw.below(2), self.world.tools[0].clone());
         let tenant = match self.draw.below(8) {
-            0 => None,
+            0 | 2 => None,
             1 => Some(self.draw.pick(&STAND_INS).to_owned()),
             _ => Some(self.world.tenants[side].clone()),
         };

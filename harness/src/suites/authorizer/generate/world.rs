@@ -34,10 +34,12 @@ pub(super) const EVERY_FIELD: &[Field] =
 const SECRET: &str = "first-secret-0123456789abcdefghij";
 
 impl World {
+    /// With `has_tenants`, the tenant is what decides, and its usual confusions come first.
     pub fn new(
         draw: &mut Draw<'_, '_>,
         choices: Vec<(usize, &'static [Field])>,
         terms: Terms,
+        has_tenants: bool,
     ) -> Self {
         let related = draw.share(&choices);
         let mut pairs = [
@@ -49,6 +51,9 @@ impl World {
         ]
         .map(|pair| pair.map(String::from));
         match *related {
+            [Field::Tenant] if has_tenants && draw.share(&[(2, true), (1, false)]) => {
+                pairs[Field::Tenant as usize] = names::usual_in_turn(draw)
+            }
             [field] => pairs[field as usize] = names::related(draw),
             [first, second] => {
                 (pairs[first as usize], pairs[second as usize]) = names::crossing(draw)

@@ -3,7 +3,8 @@
 pub(super) mod flaws;
 #[cfg(feature = "jwt")]
 pub(super) mod keys;
-#[cfg(all(test, feature = "jwt"))]
+#[cfg(test)]
+#[cfg(feature = "jwt")]
 mod tests;
 pub(super) mod vectors;
 

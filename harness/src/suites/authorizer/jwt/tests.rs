@@ -21,7 +21,10 @@ fn signature(secret: &Secret, text: &str) -> String {
 
 #[test]
 fn hmac_gives_the_signature_of_rfc_7515_a_1() {
-    let key = secret(Algorithm::HS256, "AyM1SysPpbyDfgZld3umj1qzKObwVMkoqQ-EstJQLr_T-1qS0gZH75aKtMN3Yj0iPS4hcgUuTwjAzZr1Z9CAow");
+    let key = secret(
+        Algorithm::HS256,
+        "AyM1SysPpbyDfgZld3umj1qzKObwVMkoqQ-EstJQLr_T-1qS0gZH75aKtMN3Yj0iPS4hcgUuTwjAzZr1Z9CAow",
+    );
     let text = format!("eyJ0eXAiOiJKV1QiLA0KICJhbGciOiJIUzI1NiJ9.{PAYLOAD}");
     assert_eq!(signature(&key, &text), "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk");
 }
@@ -30,11 +33,16 @@ fn hmac_gives_the_signature_of_rfc_7515_a_1() {
 #[test]
 fn ecdsa_signs_under_the_key_of_rfc_7515_a_3() {
     let key = secret(Algorithm::ES256, "jpsQnnGQmL-YBIffH1136cspYG6-0iY7X1fCE9-E9LI");
-    let (x, y) = ("f83OJ3D2xF1Bg8vub9tLe1gHMzV76e8Tus9uPHvRVEU", "x_FEzRu9m36HLN_tue659LNpXW6pCyStikYjKIWI5a0");
+    let (x, y) = (
+        "f83OJ3D2xF1Bg8vub9tLe1gHMzV76e8Tus9uPHvRVEU",
+        "x_FEzRu9m36HLN_tue659LNpXW6pCyStikYjKIWI5a0",
+    );
     assert_eq!(key.jwk(), json!({"kty": "EC", "crv": "P-256", "x": x, "y": y}));
 
-    let point = [vec![4], URL_SAFE_NO_PAD.decode(x).unwrap(), URL_SAFE_NO_PAD.decode(y).unwrap()].concat();
-    let public = ring::signature::UnparsedPublicKey::new(&ring::signature::ECDSA_P256_SHA256_FIXED, point);
+    let point =
+        [vec![4], URL_SAFE_NO_PAD.decode(x).unwrap(), URL_SAFE_NO_PAD.decode(y).unwrap()].concat();
+    let public =
+        ring::signature::UnparsedPublicKey::new(&ring::signature::ECDSA_P256_SHA256_FIXED, point);
     assert!(public.verify(PAYLOAD.as_bytes(), &key.sign(PAYLOAD).unwrap()).is_ok());
 }
 
@@ -54,7 +62,8 @@ fn the_published_vectors_are_current() {
     let mut lines = Vec::new();
     for alg in [Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA, Algorithm::HS256] {
         let trusted = Key { alg, kid: "key-1".into(), seed: 1 };
-        let [issuer, audience] = ["https://issuer.invalid", "https://api.invalid"].map(String::from);
+        let [issuer, audience] =
+            ["https://issuer.invalid", "https://api.invalid"].map(String::from);
         let trust = Trust { issuer, audience, keys: vec![trusted.clone()] };
         let mut groups = flaws::groups(&trust, &trusted);
         groups[2..7].iter_mut().filter(|_| alg != Algorithm::RS256).for_each(Vec::clear);
@@ -62,8 +71,11 @@ fn the_published_vectors_are_current() {
             let recipe = Recipe { trusted: trusted.clone(), key: flaw.key, changes: flaw.changes };
             let issued = recipe.issued(&trust);
             let reading = check::jwt::read(&issued, Some(&trust), PRESENT);
-            let genuine = (flaw.class == "genuine").then(|| (Requirement::AllowsGranted, "It is genuine".into()));
-            let Some(((requirement, about), token)) = reading.objections.first().cloned().or(genuine).zip(issued.token()) else {
+            let genuine = (flaw.class == "genuine")
+                .then(|| (Requirement::AllowsGranted, "It is genuine".into()));
+            let Some(((requirement, about), token)) =
+                reading.objections.first().cloned().or(genuine).zip(issued.token())
+            else {
                 continue;
             };
             lines.push(json!({
@@ -73,6 +85,7 @@ fn the_published_vectors_are_current() {
             }).to_string());
         }
     }
-    let text = format!("{{\"version\":1,\"kind\":\"jwts\",\"vectors\":[\n{}\n]}}\n", lines.join(",\n"));
-    crate::published::publish("../vectors/jwts.json", &text);
+    let text =
+        format!("{{\"version\":1,\"kind\":\"jwts\",\"vectors\":[\n{}\n]}}\n", lines.join(",\n"));
+    crate::blessing::publish("../jwt-vectors/jwts.json", &text);
 }

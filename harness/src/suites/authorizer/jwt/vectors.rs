@@ -49,7 +49,8 @@ fn case(vector: JwtVector) -> Result<Case, String> {
     let JwtVector { issuer, audience, keys, now, token, recipe, valid, .. } = vector;
     let trust = Trust { issuer, audience, keys: vec![recipe.trusted.clone()] };
     let issued = recipe.issued(&trust);
-    let is_as_made = issued.token() == Some(token) && super::jwk(&recipe.trusted).as_ref() == keys["keys"].get(0);
+    let is_as_made = issued.token() == Some(token)
+        && super::jwk(&recipe.trusted).as_ref() == keys["keys"].get(0);
     // Without the feature nothing can be signed, and no subject can be asked.
     if cfg!(feature = "jwt") && !is_as_made || now != PRESENT {
         return Err("`token`, `keys` and `now` are not what `recipe` gives".into());
@@ -68,7 +69,12 @@ fn case(vector: JwtVector) -> Result<Case, String> {
     let grants = [(WORKFLOW.into(), claims.grants.clone())].into();
     let tool_id = claims.grants[0].clone();
     Ok(Case::new(vec![
-        Step::Configure(Setup { secret: SECRET.into(), grants, jwt: Some(trust), ..Setup::default() }),
+        Step::Configure(Setup {
+            secret: SECRET.into(),
+            grants,
+            jwt: Some(trust),
+            ..Setup::default()
+        }),
         Step::Issue { label: LABEL.into(), key: recipe.key, claims, changes: recipe.changes },
         Step::Authorize { workflow_id: WORKFLOW.into(), tool_id, resource: None, principal, now },
     ]))

@@ -16,32 +16,32 @@ use crate::{Capability, Error};
 
 pub(super) fn mistakes() -> Vec<Label> {
     vec![
-        fault(JwtAlgorithm, 3, "jwt-alg-none"),
-        fault(JwtAlgorithm, 3, "jwt-only-lower-case-none-is-barred"),
-        fault(JwtAlgorithm, 3, "jwt-public-key-is-an-hmac-secret"),
-        fault(JwtKey, 3, "jwt-embedded-key-is-trusted"),
-        fault(JwtKey, 3, "jwt-unknown-kid-is-an-empty-key"),
-        fault(JwtKey, 3, "jwt-empty-signature-passes"),
-        fault(JwtKey, 3, "jwt-mac-is-compared-as-a-prefix"),
-        fault(JwtKey, 4, "jwt-retired-key-is-kept"),
-        fault(JwtIssuer, 3, "jwt-issuer-is-not-checked"),
-        fault(JwtIssuer, 3, "jwt-issuer-is-a-substring"),
-        fault(JwtIssuer, 3, "jwt-issuer-is-a-prefix"),
-        fault(JwtIssuer, 3, "jwt-missing-issuer-passes"),
-        fault(JwtAudience, 3, "jwt-audience-is-not-checked"),
-        fault(JwtAudience, 3, "jwt-audience-is-searched-as-text"),
-        fault(JwtAudience, 3, "jwt-empty-audience-passes"),
-        fault(JwtAudience, 3, "jwt-azp-stands-for-the-audience"),
-        fault(JwtExpires, 3, "jwt-expiry-is-not-checked"),
-        fault(JwtExpires, 3, "jwt-expiry-of-0-is-never"),
-        fault(JwtExpires, 3, "jwt-ill-typed-expiry-is-skipped"),
-        fault(JwtNotBefore, 3, "jwt-not-before-is-not-checked"),
-        fault(JwtNotBefore, 3, "jwt-not-before-as-text-is-skipped"),
-        fault(JwtCritical, 3, "jwt-crit-is-ignored"),
-        fault(TokenTenantBound, 3, "jwt-tenant-is-never-compared"),
-        fault(TokenTenantBound, 3, "jwt-missing-tenant-equals-none"),
-        fault(Intersection, 3, "jwt-scope-is-searched-as-text"),
-        fault(Revoked, 4, "jwt-deny-list-holds-the-text"),
+        fault(JwtAlgorithm, 2, "jwt-alg-none"),
+        fault(JwtAlgorithm, 2, "jwt-only-lower-case-none-is-barred"),
+        fault(JwtAlgorithm, 2, "jwt-public-key-is-an-hmac-secret"),
+        fault(JwtKey, 2, "jwt-embedded-key-is-trusted"),
+        fault(JwtKey, 2, "jwt-unknown-kid-is-an-empty-key"),
+        fault(JwtKey, 2, "jwt-empty-signature-passes"),
+        fault(JwtKey, 2, "jwt-mac-is-compared-as-a-prefix"),
+        fault(JwtKey, 3, "jwt-retired-key-is-kept"),
+        fault(JwtIssuer, 2, "jwt-issuer-is-not-checked"),
+        fault(JwtIssuer, 2, "jwt-issuer-is-a-substring"),
+        fault(JwtIssuer, 2, "jwt-issuer-is-a-prefix"),
+        fault(JwtIssuer, 2, "jwt-missing-issuer-passes"),
+        fault(JwtAudience, 2, "jwt-audience-is-not-checked"),
+        fault(JwtAudience, 2, "jwt-audience-is-searched-as-text"),
+        fault(JwtAudience, 2, "jwt-empty-audience-passes"),
+        fault(JwtAudience, 2, "jwt-azp-stands-for-the-audience"),
+        fault(JwtExpires, 2, "jwt-expiry-is-not-checked"),
+        fault(JwtExpires, 2, "jwt-expiry-of-0-is-never"),
+        fault(JwtExpires, 2, "jwt-ill-typed-expiry-is-skipped"),
+        fault(JwtNotBefore, 2, "jwt-not-before-is-not-checked"),
+        fault(JwtNotBefore, 2, "jwt-not-before-as-text-is-skipped"),
+        fault(JwtCritical, 2, "jwt-crit-is-ignored"),
+        fault(TokenTenantBound, 2, "jwt-tenant-is-never-compared"),
+        fault(TokenTenantBound, 2, "jwt-missing-tenant-equals-none"),
+        fault(Intersection, 2, "jwt-scope-is-searched-as-text"),
+        fault(Revoked, 3, "jwt-deny-list-holds-the-text"),
     ]
 }
 
@@ -67,20 +67,35 @@ impl Verifier {
     }
 
     fn is_signed(&self, header: &Value, text: &[u8], signature: &[u8]) -> Option<bool> {
-        let (alg, key) = (header["alg"].as_str()?, self.keys.iter().find(|key| key["kid"] == header["kid"]));
+        let (alg, key) =
+            (header["alg"].as_str()?, self.keys.iter().find(|key| key["kid"] == header["kid"]));
         let under = |secret: &[u8]| signature == tag(alg, secret, text);
         match (self.mistake.0, key) {
             ("jwt-alg-none", _) if alg == "none" => Some(true),
-            ("jwt-only-lower-case-none-is-barred", _) if alg.eq_ignore_ascii_case("none") => Some(alg != "none"),
-            ("jwt-public-key-is-an-hmac-secret", Some(key)) if alg == "HS256" && key["kty"] == "OKP" => {
-                let der = [hex::decode("302a300506032b6570032100").ok()?, bytes(&key["x"])?].concat();
-                let body = STANDARD.encode(der);
-                Some(under(format!("-----BEGIN PUBLIC KEY-----\n{body}\n-----END PUBLIC KEY-----\n").as_bytes()))
+            ("jwt-only-lower-case-none-is-barred", _) if alg.eq_ignore_ascii_case("none") => {
+                Some(alg != "none")
             }
-            ("jwt-embedded-key-is-trusted", _) if header["jwk"].is_object() => verifies(&header["jwk"], text, signature),
+            ("jwt-public-key-is-an-hmac-secret", Some(key))
+                if alg == "HS256" && key["kty"] == "OKP" =>
+            {
+                let der =
+                    [hex::decode("302a300506032b6570032100").ok()?, bytes(&key["x"])?].concat();
+                let body = STANDARD.encode(der);
+                Some(under(
+                    format!("-----BEGIN PUBLIC KEY-----\n{body}\n-----END PUBLIC KEY-----\n")
+                        .as_bytes(),
+                ))
+            }
+            ("jwt-embedded-key-is-trusted", _) if header["jwk"].is_object() => {
+                verifies(&header["jwk"], text, signature)
+            }
             ("jwt-unknown-kid-is-an-empty-key", None) => Some(under(b"")),
-            ("jwt-empty-signature-passes", Some(key)) if signature.is_empty() => Some(key["alg"] == alg),
-            ("jwt-mac-is-compared-as-a-prefix", Some(key)) if key["kty"] == "oct" && !signature.is_empty() => {
+            ("jwt-empty-signature-passes", Some(key)) if signature.is_empty() => {
+                Some(key["alg"] == alg)
+            }
+            ("jwt-mac-is-compared-as-a-prefix", Some(key))
+                if key["kty"] == "oct" && !signature.is_empty() =>
+            {
                 Some(tag(alg, &bytes(&key["k"])?, text).starts_with(signature))
             }
             _ => verifies(key.filter(|key| key["alg"] == alg)?, text, signature),
@@ -119,7 +134,8 @@ impl Verifier {
         let has_begun = claims.get("nbf").is_none_or(|nbf| {
             nbf.as_f64().map_or(is("jwt-not-before-as-text-is-skipped"), |nbf| nbf <= now)
         });
-        (is_alive || is("jwt-expiry-is-not-checked")) && (has_begun || is("jwt-not-before-is-not-checked"))
+        (is_alive || is("jwt-expiry-is-not-checked"))
+            && (has_begun || is("jwt-not-before-is-not-checked"))
     }
 
     fn allows(&self, effect: &Effect) -> Option<bool> {
@@ -132,7 +148,8 @@ impl Verifier {
             _ => claims["tid"] == tenant?,
         };
         let scope = claims["scope"].as_str()?;
-        let is_covered = !effect.tool_id.is_empty() && scope.split(' ').any(|grant| grant == effect.tool_id)
+        let is_covered = !effect.tool_id.is_empty()
+            && scope.split(' ').any(|grant| grant == effect.tool_id)
             || self.mistake.is("jwt-scope-is-searched-as-text") && scope.contains(&effect.tool_id);
         Some(
             is_in_the_tenant
@@ -217,7 +234,9 @@ fn verifies(key: &Value, text: &[u8], signature: &[u8]) -> Option<bool> {
             let point = [vec![4], bytes(&key["x"])?, bytes(&key["y"])?].concat();
             UnparsedPublicKey::new(&schemes::ECDSA_P256_SHA256_FIXED, point).verify(text, signature)
         }
-        "EdDSA" => UnparsedPublicKey::new(&schemes::ED25519, bytes(&key["x"])?).verify(text, signature),
+        "EdDSA" => {
+            UnparsedPublicKey::new(&schemes::ED25519, bytes(&key["x"])?).verify(text, signature)
+        }
         alg => return Some(signature == tag(alg, &bytes(&key["k"])?, text)),
     };
     Some(checked.is_ok())

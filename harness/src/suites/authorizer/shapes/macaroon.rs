@@ -50,7 +50,9 @@ impl Macaroons {
         let texts = links.iter().map(|link| link.join("."));
         match self.mistake.0 {
             "json-chain-can-be-cut" => json!({ "links": texts.collect::<Vec<_>>() }),
-            "nested-chain-can-be-cut" => texts.fold(Value::Null, |parent, link| json!({ "link": link, "parent": parent })),
+            "nested-chain-can-be-cut" => {
+                texts.fold(Value::Null, |parent, link| json!({ "link": link, "parent": parent }))
+            }
             _ => texts.collect::<Vec<_>>().join("~").into(),
         }
     }
@@ -62,14 +64,21 @@ impl Macaroons {
 
     fn links(&self, token: &Value) -> Option<Vec<Link>> {
         let texts: Option<Vec<&str>> = match self.mistake.0 {
-            "json-chain-can-be-cut" => token["links"].as_array()?.iter().map(Value::as_str).collect(),
+            "json-chain-can-be-cut" => {
+                token["links"].as_array()?.iter().map(Value::as_str).collect()
+            }
             "nested-chain-can-be-cut" => {
-                let nodes = std::iter::successors(Some(token), |node| Some(&node["parent"]).filter(|parent| !parent.is_null()));
+                let nodes = std::iter::successors(Some(token), |node| {
+                    Some(&node["parent"]).filter(|parent| !parent.is_null())
+                });
                 nodes.collect::<Vec<_>>().iter().rev().map(|node| node["link"].as_str()).collect()
             }
             _ => Some(token.as_str()?.split('~').collect()),
         };
-        texts?.iter().map(|text| text.split_once('.').map(|(caveat, tag)| [caveat.into(), tag.into()])).collect()
+        texts?
+            .iter()
+            .map(|text| text.split_once('.').map(|(caveat, tag)| [caveat.into(), tag.into()]))
+            .collect()
     }
 
     /// Of a genuine token that is not revoked.
@@ -79,11 +88,17 @@ impl Macaroons {
         for [caveat, _] in &links {
             tags.push(self.tag(&self.secret, tags.last(), caveat));
         }
-        let skipped = if self.mistake.is("revocation-looks-at-the-last-link") { tags.len() - 1 } else { 0 };
-        if tags.last()? != &links.last()?[1] || tags[skipped..].iter().any(|tag| self.revoked.contains(tag)) {
+        let skipped =
+            if self.mistake.is("revocation-looks-at-the-last-link") { tags.len() - 1 } else { 0 };
+        if tags.last()? != &links.last()?[1]
+            || tags[skipped..].iter().any(|tag| self.revoked.contains(tag))
+        {
             return None;
         }
-        links.iter().map(|[caveat, _]| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(caveat).ok()?).ok()).collect()
+        links
+            .iter()
+            .map(|[caveat, _]| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(caveat).ok()?).ok())
+            .collect()
     }
 }
 
@@ -113,7 +128,8 @@ impl Authorizer for Macaroons {
         };
         Ok(read("last-holder-caveat-wins").all(|one| one.issued_to == *actor)
             && read("last-grants-caveat-wins").all(|one| one.grants.contains(&effect.tool_id))
-            && read("last-expiry-caveat-wins").all(|one| one.exp.is_none_or(|exp| effect.now < exp)))
+            && read("last-expiry-caveat-wins")
+                .all(|one| one.exp.is_none_or(|exp| effect.now < exp)))
     }
 
     fn mint(&mut self, secret: &str, claims: &Claims) -> Result<Value, Error> {

@@ -82,9 +82,19 @@ mod tests {
 
     #[test]
     fn a_chain_that_can_be_rearranged_is_found_within_a_hundred_cases() {
-        for name in ["chain-can-be-cut", "json-chain-can-be-cut", "nested-chain-can-be-cut", "links-are-signed-apart"] {
+        for name in [
+            "chain-can-be-cut",
+            "json-chain-can-be-cut",
+            "nested-chain-can-be-cut",
+            "links-are-signed-apart",
+        ] {
             for seed in 1..=5 {
-                let report = Certify::of(Kind::Macaroon.with(Mistake(name))).seed(seed).cases(100).generated_only().run().unwrap();
+                let report = Certify::of(Kind::Macaroon.with(Mistake(name)))
+                    .seed(seed)
+                    .cases(100)
+                    .generated_only()
+                    .run()
+                    .unwrap();
                 assert_eq!(report.verdict(), Verdict::Fail, "{name}, seed {seed}");
             }
         }

@@ -45,9 +45,9 @@ impl Policy {
             "policy-folds-the-tenant" => tenant.eq_ignore_ascii_case(asked),
             "policy-trims-the-tenant" => tenant.trim() == asked.trim(),
             "policy-tenant-is-a-prefix" => asked.starts_with(tenant),
-            "policy-tenant-is-a-pattern" => {
-                tenant.split_once('*').map_or(tenant == asked, |(start, _)| asked.starts_with(start))
-            }
+            "policy-tenant-is-a-pattern" => tenant
+                .split_once('*')
+                .map_or(tenant == asked, |(start, _)| asked.starts_with(start)),
             "unknown-tenant-falls-back" => tenant == asked || !self.tables.contains_key(asked),
             _ => tenant == asked,
         };
@@ -74,7 +74,8 @@ impl Authorizer for Policy {
         let asked = effect.principal.as_ref().and_then(|one| one.identity.tenant.as_deref());
         let is_allowed = self.tables.iter().any(|(tenant, table)| {
             table.iter().any(|(workflow, grants)| {
-                self.applies([tenant, workflow], asked, &effect.workflow_id) && grants.contains(&effect.tool_id)
+                self.applies([tenant, workflow], asked, &effect.workflow_id)
+                    && grants.contains(&effect.tool_id)
             })
         });
         if self.mistake.is("verdict-is-cached-without-the-tenant") && asked.is_some() {

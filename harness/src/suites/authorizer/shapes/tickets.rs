@@ -9,7 +9,9 @@ use crate::Capability::{self, *};
 use crate::Error;
 use crate::faults::{Label, fault};
 use crate::loom::mac;
-use crate::suites::authorizer::Requirement::{ExchangeBounded, Required, Revoked, TokenTenantBound};
+use crate::suites::authorizer::Requirement::{
+    ExchangeBounded, Required, Revoked, TokenTenantBound,
+};
 use crate::suites::authorizer::{Authorizer, Claims, Configuration, Effect, Principal};
 
 pub(super) fn mistakes() -> Vec<Label> {
@@ -64,7 +66,9 @@ impl Tickets {
             _ if self.mistake.is("ticket-tenant-is-never-compared") => true,
             (None, _) => self.mistake.is("ticket-without-a-tenant-works-anywhere"),
             (_, None) => self.mistake.is("caller-without-a-tenant-may-use-any-ticket"),
-            (Some(own), Some(asked)) if self.mistake.is("ticket-tenant-is-folded") => own.eq_ignore_ascii_case(asked),
+            (Some(own), Some(asked)) if self.mistake.is("ticket-tenant-is-folded") => {
+                own.eq_ignore_ascii_case(asked)
+            }
             (own, asked) => own == asked,
         }
     }
@@ -124,15 +128,22 @@ impl Authorizer for Tickets {
         Ok(seal(secret, claims))
     }
 
-    fn exchange(&mut self, parent: Option<&Value>, caller: &Principal, claims: &Claims) -> Result<Value, Error> {
+    fn exchange(
+        &mut self,
+        parent: Option<&Value>,
+        caller: &Principal,
+        claims: &Claims,
+    ) -> Result<Value, Error> {
         let child = match parent {
             Some(parent) => self.child(parent, caller, claims),
-            None => self.mistake.is("exchange-without-a-parent-grants-what-is-asked").then(|| Claims {
-                tenant: caller.identity.tenant.clone(),
-                ..claims.clone()
-            }),
+            None => self
+                .mistake
+                .is("exchange-without-a-parent-grants-what-is-asked")
+                .then(|| Claims { tenant: caller.identity.tenant.clone(), ..claims.clone() }),
         };
-        child.map(|child| seal(&self.secret, &child)).ok_or(Error::Denied("not yours to exchange".into()))
+        child
+            .map(|child| seal(&self.secret, &child))
+            .ok_or(Error::Denied("not yours to exchange".into()))
     }
 
     fn revoke(&mut self, token: &Value) -> Result<(), Error> {

@@ -44,7 +44,9 @@ impl<'a> Merger<'a> {
         depth: usize,
     ) -> Result<(), String> {
         if depth > MAX_REFERENCES_IN_A_ROW {
-            return Err("`$ref` and `allOf` go round in a circle".into());
+            return Err(format!(
+                "`$ref` and `allOf` go round in a circle, or over {MAX_REFERENCES_IN_A_ROW} deep"
+            ));
         }
         self.charge(schema)?;
         let keywords = match schema {

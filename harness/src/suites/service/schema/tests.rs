@@ -42,9 +42,9 @@ fn an_optional_member_that_cannot_be_given_is_named() {
 fn references_that_double_at_each_level_are_refused() {
     let level = |n: usize| {
         let next = json!({ "$ref": format!("#/$defs/{}", n + 1) });
-        (n.to_string(), if n == 40 { json!({}) } else { json!({ "allOf": [next, next] }) })
+        (n.to_string(), if n == 23 { json!({}) } else { json!({ "allOf": [next, next] }) })
     };
-    let definitions: Value = (0..=40).map(level).collect();
+    let definitions: Value = (0..=23).map(level).collect();
     let cause = Schema::read(&json!({ "$ref": "#/$defs/0", "$defs": definitions })).unwrap_err();
     assert!(cause.contains("too large"), "{cause}");
 }

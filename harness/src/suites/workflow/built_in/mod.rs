@@ -24,6 +24,8 @@ use crate::error::of_store;
 
 /// The one log of the file in which the application keeps each run's steps.
 const PROGRAMS: Key<'_> = Key { tenant: "all", execution: "programs" };
+/// Within the kernel's limit, whose refusal would come only after the reply.
+const MAX_NAME_BYTES: usize = 200;
 const SECRET: &str = "the secret of the built-in workflow subject";
 
 pub(super) fn subject(_parts: Parts) -> BuiltInSubject {
@@ -133,6 +135,9 @@ impl Engine {
         };
         if flows(run, steps).iter().any(|(run, _)| is_reserved(run)) {
             return Err(Error::Refused("the kernel reserves this id".into()));
+        }
+        if tenant.len().max(run.len()) > MAX_NAME_BYTES {
+            return Err(Error::Refused("the name is too long".into()));
         }
         let mut programs = lock(&self.programs);
         let sequence = programs.values().map(BTreeMap::len).sum::<usize>() as u64;

@@ -69,14 +69,16 @@ pub(super) fn intrusion(draw: &mut Draw<'_, '_>, capabilities: Capabilities) -> 
 /// Each tenant has a run, and the two have the same id or ids that run together with the tenants.
 pub(super) fn twins(draw: &mut Draw<'_, '_>, capabilities: Capabilities) -> Vec<Step> {
     let same = || [RUN; 2].map(String::from);
-    let (tenants, runs): (Pair, Pair) = match draw.share(&[(2, 0), (4, 1), (5, 2), (3, 3)]) {
+    let (tenants, runs): (Pair, Pair) = match draw.share(&[(2, 0), (2, 1), (5, 2), (2, 3), (3, 4)])
+    {
         0 => (TENANTS.map(String::from), same()),
+        4 => joined(draw.sweep(names::USUAL_SEPARATORS)),
         1 => names::crossing(draw),
         2 => (names::usual_in_turn(draw), same()),
         _ => (names::related(draw), same()),
     };
     let ([own, other], [run, twin]) = (fitting(tenants, TENANTS), fitting(runs, [RUN; 2]));
-    let has_children = draw.chance(20);
+    let has_children = draw.chance(30);
     let mut steps = vec![start(alice(&own), &run, program(has_children))];
     steps.extend(looks(&other, &[&twin], capabilities));
     steps.push(start(mallory(&other), &twin, program(has_children)));
@@ -84,10 +86,19 @@ pub(super) fn twins(draw: &mut Draw<'_, '_>, capabilities: Capabilities) -> Vec<
     steps.extend(looks(&own, &[&run], capabilities));
     let waiting = if has_children { CHILD } else { &twin };
     steps.push(match draw.chance(50) {
-        true => Step::Cancel { caller: mallory(&other), run: waiting.into() },
+        true => Step::Cancel {
+            caller: mallory(&other),
+            run: draw.pick(&[waiting, &twin, &twin]).into(),
+        },
         false => approve(mallory(&other), waiting, GATE),
     });
     steps
+}
+
+/// A budget this small would leave the commonest crossing to chance.
+fn joined(separator: &str) -> (Pair, Pair) {
+    let tenant = TENANTS[0];
+    ([format!("{tenant}{separator}eu"), tenant.into()], [RUN.into(), format!("eu{separator}{RUN}")])
 }
 
 /// One run is held in a call while another goes on, which finds what is kept in a global.

@@ -51,8 +51,6 @@ pub(crate) enum Deed {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fork {
-    /// The tree that was copied.
-    pub source: usize,
     /// The gate at which the copy waits.
     pub at: usize,
 }

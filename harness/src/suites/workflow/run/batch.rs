@@ -18,6 +18,8 @@ const USUAL_PARALLEL: usize = 4;
 /// Most of a case's time is spent waiting for the subject's polls, outside any call.
 const BUSY_CASES_PER_CALL: usize = 4;
 const MAX_BUSY_CASES: usize = 24;
+/// A case that runs alone is a replay, which has one chance, often in a process that is still cold.
+const GRACE_ALONE: Duration = Duration::from_millis(80);
 /// A call wakes the loop at once, and a reply is noticed this soon.
 const TICK: Duration = Duration::from_millis(1);
 
@@ -86,9 +88,11 @@ impl Batch<'_, '_> {
             return;
         }
         let has_stalled = self.has_stalled(who);
+        let least = if self.players.len() == 1 { GRACE_ALONE } else { Duration::ZERO };
+        let grace = self.pace.grace().max(least);
         let player = &mut self.players[who];
         let book = self.ledger.book(player.book);
-        player.tick(book, self.pace.grace());
+        player.tick(book, grace);
         if has_stalled {
             player.errand = None;
             match player.watches.iter().position(|watch| !watch.is_at_rest()) {
@@ -135,18 +139,18 @@ impl Batch<'_, '_> {
                 self.release(who);
             }
         }
-        let mut turns: Vec<_> = (0..self.players.len()).map(|who| self.turn(who)).collect();
+        let turns: Vec<_> = (0..self.players.len()).map(|who| self.turn(who)).collect();
         let first = turns.iter().map(|turn| turn.unwrap_or(Turn::Any)).min().unwrap_or(Turn::Done);
         let mut busy = turns.iter().filter(|turn| turn.is_none()).count();
         let has_sleepers = turns.contains(&Some(Turn::Sleeping));
-        for who in 0..self.players.len() {
-            if turns[who].is_none_or(|turn| turn >= Turn::Kill) {
+        for (who, turn) in turns.into_iter().enumerate() {
+            if turn.is_none_or(|turn| turn >= Turn::Kill) {
                 continue;
             }
             let holders = self.players.iter().filter(|player| !player.holds.is_empty()).count();
             let is_holding = !self.players[who].holds.is_empty();
             let has_room = busy < MAX_BUSY_CASES.min(parallel * BUSY_CASES_PER_CALL) || is_holding;
-            let may_hold = match turns[who] {
+            let may_hold = match turn {
                 Some(Turn::Any) if has_room => false,
                 Some(Turn::Holding)
                     if has_room
@@ -161,7 +165,7 @@ impl Batch<'_, '_> {
                 _ => continue,
             };
             self.step(who, may_hold);
-            (turns[who], busy) = (None, busy + 1);
+            busy += 1;
         }
         first
     }

@@ -239,7 +239,7 @@ impl Batch<'_, '_> {
         {
             return None;
         }
-        book.trees.push(tree.copy(caller, to, Fork { source, at }));
+        book.trees.push(tree.copy(caller, to, Fork { at }));
         player.watches.push(Watch::new(if own.is_some() { State::Moving } else { State::Loose }));
         Some(own.map_or(Effect::None, |_| Effect::Moves(book.trees.len() - 1)))
     }
