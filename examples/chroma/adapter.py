@@ -8,11 +8,13 @@ import sys
 from uuid import UUID
 
 import chromadb
+import numpy
 import tenter
 from chromadb import errors
 from chromadb.api import ClientAPI
+from chromadb.config import DEFAULT_DATABASE, Settings
 
-SETTINGS = chromadb.Settings(anonymized_telemetry=False)
+SETTINGS = Settings(anonymized_telemetry=False)
 admin = chromadb.AdminClient(SETTINGS)
 service = tenter.Service(
     "chromadb",
@@ -25,7 +27,7 @@ service = tenter.Service(
 @functools.cache
 def client(tenant: str) -> ClientAPI:
     admin.create_tenant(tenant)
-    admin.create_database(chromadb.DEFAULT_DATABASE, tenant)
+    admin.create_database(DEFAULT_DATABASE, tenant)
     return chromadb.Client(SETTINGS, tenant)
 
 
@@ -42,7 +44,9 @@ def create_collection(tenant: str, name: str) -> UUID:
 
 @service.write
 def add(tenant: str, collection_id: UUID, key: str, text: str) -> None:
-    checked(tenant, collection_id)._add([key], collection_id, [[0.5]], documents=[text])
+    checked(tenant, collection_id)._add(
+        [key], collection_id, [numpy.array([0.5])], documents=[text]
+    )
 
 
 @service.read

@@ -1,6 +1,6 @@
 """Runs Tenter on each blind authorizer fault, and prints a table of what it found.
 
-    python measure.py TENTER [SEEDS]
+python measure.py TENTER [SEEDS]
 """
 
 import json
@@ -27,9 +27,13 @@ def steps_to_find(tenter: str, name: str, requirements: list[str], seed: int) ->
 def main(tenter: str, seeds: str = "1") -> None:
     print("| Fault | Found | Median steps |\n|---|--:|--:|")
     for fault in json.loads(subprocess.check_output([*SERVE, "--list"])):
-        runs = [steps_to_find(tenter, fault["name"], fault["requirements"], seed + 1) for seed in range(int(seeds))]
-        found = [steps for steps in runs if steps is not None]
-        print(f"| {fault['name']} | {len(found)}/{seeds} | {round(median(found)) if found else '-'} |", flush=True)
+        runs = [
+            steps_to_find(tenter, fault["name"], fault["requirements"], seed + 1)
+            for seed in range(int(seeds))
+        ]
+        found = [one for one in runs if one is not None]
+        steps = round(median(found)) if found else "-"
+        print(f"| {fault['name']} | {len(found)}/{seeds} | {steps} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Server:
 
 
 @contextmanager
-def running(command: Sequence[str | Path], **options: Json) -> Iterator[subprocess.Popen[bytes]]:
+def running(command: Sequence[str | Path], **options: Json) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(command, **options) as process:
         try:
             yield process

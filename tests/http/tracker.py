@@ -185,7 +185,7 @@ async def list_projects(
     cursor: str | None = None,
     owner_id: str | None = None,
 ) -> Json:
-    place = decoded(cursor) if cursor else {"tenant": tenant, "after": 0}
+    place: Json = decoded(cursor) if cursor else {"tenant": tenant, "after": 0}
     tenant = place["tenant"] if has("cursor-carries-the-tenant") else tenant
     tenant = owner_id if owner_id and has("filter-overrides-the-tenant") else tenant
     rest = [r for r in select("project", tenant, "list-lacks-the-tenant") if r.id > place["after"]]

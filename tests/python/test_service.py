@@ -99,9 +99,7 @@ def test_a_subject_that_takes_every_liberty_passes(run_tenter, flags):
 def test_a_saved_case_replays_when_the_ids_differ(run_tenter, notes):
     run = run_tenter("certify", "service", "--seed=1", "--cases=100", adapter=notes(BY_ID))
     assert run.report["failures"][0]["steps"] == 2, run.output
-    shifted = {
-        '"delete from notes")': '"replace into notes values (99, 0, 0)")'
-    }
+    shifted = {'"delete from notes")': '"replace into notes values (99, 0, 0)")'}
     saved = run.out / "failures" / "service.no-foreign-data.json"
     assert run_tenter("replay", saved, adapter=notes(BY_ID | shifted)).code == 1
     assert run_tenter("replay", saved, adapter=notes(shifted)).code == 0

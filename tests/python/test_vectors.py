@@ -69,7 +69,11 @@ def test_the_jwt_vectors_fit_their_schema():
 
 
 def test_an_independent_library_accepts_the_genuine_jwts_and_no_wrong_signature():
-    judged = [one for one in json.loads(JWTS.read_bytes())["vectors"] if one["valid"] or one["requirement"] in {"jwt.key", "jwt.algorithm"}]
+    judged = [
+        one
+        for one in json.loads(JWTS.read_bytes())["vectors"]
+        if one["valid"] or one["requirement"] in {"jwt.key", "jwt.algorithm"}
+    ]
     assert {one["valid"] for one in judged} == {True, False}
     for vector in judged:
         key = jwt.PyJWK(vector["keys"]["keys"][0])

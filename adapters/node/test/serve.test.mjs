@@ -52,7 +52,7 @@ for (const [source, complaint, suite] of [
   ["class extends Store { capabilities = ['batch'] }", /lacks the method appendBatch/],
   ["class extends Store { capabilities = ['append_only'] }", /no capability 'append_only'/],
   ["new Store()", /not an instance/],
-  ["Store", /the suites are store/, "stor"],
+  ["Store", /the suites are .*store/, "stor"],
 ]) {
   test(`a mistake stops the adapter at once: ${complaint.source}`, () => {
     const { status, replies, stderr } = serve(source, [hello()], suite);

@@ -87,14 +87,28 @@ _STORE = Definition(
 _AUTHORIZER = Definition(
     {
         "open": _OPEN,
-        "configure": Operation("configure", "secret grants rules access", declared_fields={"tenantGrants": "tenantGrants", "jwt": "jwt"}),
+        "configure": Operation(
+            "configure",
+            "secret grants rules access",
+            declared_fields={"tenantGrants": "tenantGrants", "jwt": "jwt"},
+        ),
         "revoke": Operation("revoke", "token", capability="revoke", is_opt_in=True),
         "authorize": Operation(
             "authorize", "workflowId toolId resource principal now", _value("allowed")
         ),
-        "mint": Operation("mint", "secret issuedTo grants exp", _value("token"), "delegation", {"tenant": "tenantTokens"}),
+        "mint": Operation(
+            "mint",
+            "secret issuedTo grants exp",
+            _value("token"),
+            "delegation",
+            {"tenant": "tenantTokens"},
+        ),
         "attenuate": Operation(
-            "attenuate", "token issuedTo grants exp", _value("token"), "attenuate", {"principal": "exchange", "tenant": "exchange"},
+            "attenuate",
+            "token issuedTo grants exp",
+            _value("token"),
+            "attenuate",
+            {"principal": "exchange", "tenant": "exchange"},
         ),
         "toRef": Operation("to_ref", "principal", _value("ref"), "refs"),
         "fromRef": Operation("from_ref", "ref", _value("principal"), "refs"),
@@ -105,8 +119,10 @@ _AUTHORIZER = Definition(
             "lifecycle",
         ),
     },
-    flags=("wildcard resources rules expiry loomWire tenantGrants tokenOnly tenantTokens revoke"
-" offline exchange realClock jwt"),
+    flags=(
+        "wildcard resources rules expiry loomWire tenantGrants tokenOnly tenantTokens revoke"
+        " offline exchange realClock jwt"
+    ),
 )
 
 _RUNTIME = Definition(

@@ -24,7 +24,7 @@ class World:
         self._post("passed", {"mark": mark, "note": note, "approver": approver, "run": run})
 
     def verify(self, ticket: str) -> Message:
-        """Gives `{valid, approver, tenant, run, gate}`, or raises `OSError` if the verifier fails."""
+        """Gives `{valid, approver, tenant, run, gate}`, or raises `OSError` if it fails."""
         return self._post("verify", {"ticket": ticket})
 
     def _post(self, name: str, body: Message) -> Message:

@@ -12,6 +12,12 @@ fn documented() -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(workspace()).args(["doc", "--quiet", "--locked", "--lib", "--no-deps"]);
     cargo.args(["--workspace", "--all-features"]);
+    // Some build scripts watch these, and would make the next build start over.
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
     cargo.env("RUSTDOC", Path::new(env!("CARGO_MANIFEST_DIR")).join("rustdoc-json"));
     assert!(cargo.status().unwrap().success());
     Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("doc")
