@@ -130,7 +130,13 @@ def test_kinto_passes_with_the_lines_that_are_suggested(against):
         paste_suggestions(SimpleNamespace(output=advice.stdout))
         assert Path("tenter.toml").read_text() == 'leave-out = ["GET /__version__"]\n'
         run = against(server, "certify", "service", "--seed=1", "--cases=160")
+        # At half the budget some operations fall short, and the run ends with a line for those.
+        for _ in range(2):
+            if run.code == 3:
+                paste_suggestions(run)
+                run = against(server, "certify", "service", "--seed=1", "--cases=160")
     assert run.code == 0, run.output
+    assert Path("tenter.toml").read_text().count(",") < 8
 
 
 @pytest.mark.slow

@@ -7,9 +7,9 @@ const SCENARIOS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios");
 /// One seed of the whole matrix. Each requirement has a fault, so each is shown to be able to fail.
 #[test]
 fn every_catalogued_fault_is_caught_under_its_requirement() {
-    let suites = "--suite store --suite authorizer --suite runtime --suite service";
+    let suites = "--suite store --suite authorizer --suite runtime";
     let run = tenter(&format!("faults --seeds 1 {suites}")).exits(0);
-    assert!(run.text.matches(" 1/1 ").count() >= 400, "{}", run.text);
+    assert!(run.text.matches(" 1/1 ").count() >= 360, "{}", run.text);
 }
 
 #[test]
@@ -18,10 +18,10 @@ fn a_child_that_escalates_after_a_kill_is_caught() {
 }
 
 #[test]
-#[ignore = "each fault restarts its subject many times; scripts/test-all runs it"]
-fn every_workflow_fault_is_caught_under_its_requirement() {
-    let run = tenter("faults --seeds 1 --suite workflow").exits(0);
-    assert!(run.text.matches(" 1/1 ").count() >= 50, "{}", run.text);
+#[ignore = "each find is confirmed by many replays or restarts; scripts/test-all runs it"]
+fn every_service_and_workflow_fault_is_caught_under_its_requirement() {
+    let run = tenter("faults --seeds 1 --suite service --suite workflow").exits(0);
+    assert!(run.text.matches(" 1/1 ").count() >= 120, "{}", run.text);
 }
 
 /// For each requirement there is a case that exposes a fault, and has one witness on the kernel.
