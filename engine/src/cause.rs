@@ -43,6 +43,25 @@ pub enum Oddity {
     Members,
 }
 
+impl Cause {
+    /// Whether two failures that need these need the same unusual thing.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Name(one), Self::Name(other)) | (Self::Value(one), Self::Value(other)) => {
+                match (one, other) {
+                    (Oddity::Holds(one), Oddity::Holds(other)) => {
+                        one.contains(|character| other.contains(character))
+                    }
+                    (Oddity::LongerThan(_), Oddity::LongerThan(_)) => true,
+                    _ => one == other,
+                }
+            }
+            (Self::Step(one), Self::Step(other)) => one == other,
+            _ => false,
+        }
+    }
+}
+
 impl Oddity {
     /// For the oddities that one text can have by itself.
     pub(crate) fn is_in(&self, text: &str) -> bool {

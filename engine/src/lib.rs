@@ -23,8 +23,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use files::InputError;
 pub use interrupt::{interrupt, is_interrupted};
 pub use run::{
-    AnySuite, Budget, DEFAULT_TIMEOUT, Finding, Listing, Options, Outcome, Probe, Rerun, Session,
-    Setting, Shape, StepRecord, Stop, Suite, Target, Trial, load, names_in, parse, rename,
+    AnySuite, Budget, DEFAULT_TIMEOUT, Effort, Finding, Guess, Listing, Options, Outcome, Probe,
+    Rerun, Session, Setting, Shape, StepRecord, Stop, Suite, Target, Trial, load, names_in, parse,
+    rename,
 };
 pub use set::Set;
 pub use subject::{Error, Lost, Open, Protocol};

@@ -10,7 +10,7 @@ use crate::suites::authorizer::subject::{self as authorizer, Authorizer};
 use crate::suites::runtime::subject::{self as runtime, Runtime};
 use crate::suites::service::subject::{self as service, Service};
 use crate::suites::store::subject::{self as store, Store};
-use crate::{InputError, Report, Suite, Verdict, cases};
+use crate::{InputError, Report, Suite, Verdict, cases, rates};
 
 /// A run of one suite on one subject.
 ///
@@ -126,6 +126,10 @@ impl Certify {
         if !self.generated_only {
             self.options.scenarios = cases::embedded()?;
         }
+        let Options { budget, default_cases, effort, .. } = self.options;
+        let is_measured = budget.is_none() && default_cases.is_none();
+        let rate = rates::published(self.target.suite()).filter(|_| is_measured);
+        self.options.detection = rate.and_then(|rate| rate.at(effort));
         self.target.certify(self.options).map(|inner| Report { inner })
     }
 

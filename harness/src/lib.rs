@@ -42,6 +42,7 @@ mod markers;
 mod names;
 #[cfg(test)]
 mod published;
+mod rates;
 mod registration;
 mod report;
 #[cfg(test)]

@@ -55,7 +55,7 @@ const NUMBERS: &[i64] = &[0, 1, -1, 255, 65_536, 16_777_217, 2_147_483_648, -2_1
 
 /// A value with nothing in it that could carry a marker.
 pub(crate) fn empty(draw: &mut Draw<'_, '_>) -> Value {
-    draw.pick(&[json!(null), json!(false), json!(0), json!(""), json!([]), json!({}), json!(true)])
+    draw.pick(&empties())
 }
 
 /// A small value of any kind.
@@ -64,23 +64,52 @@ pub(crate) fn odd(draw: &mut Draw<'_, '_>) -> Value {
         0 | 1 => empty(draw),
         2..=5 => draw.pick(TEXTS).into(),
         6 | 7 => draw.pick(NUMBERS).into(),
-        8 => Value::Object(Map::from_iter([(draw.pick(KEYS).into(), json!({ "k": 1 }))])),
-        9 => draw.pick(&[
-            json!([3, 1, 2, 1]),
-            json!([null, 1, null]),
-            json!({ "a": null, "b": { "c": null } }),
-            json!([[], {}, [[]]]),
-        ]),
-        10 => draw.pick(&[
-            json!({ "0": "a", "1": "b" }),
-            json!([1, true, "1"]),
-            json!({ "a": 1, "A": 2 }),
-            json!(["only"]),
-        ]),
-        _ => (0..draw.pick(&DEPTHS)).fold(json!(1), |inner, level| {
-            if level % 2 == 0 { object([("in", inner)]) } else { vec![inner].into() }
-        }),
+        8 => keyed(draw.pick(KEYS)),
+        9 | 10 => draw.pick(&collections()),
+        _ => nested(draw.pick(&DEPTHS)),
     }
+}
+
+/// All that [`odd`] can give, and then some long texts.
+pub(crate) fn every_awkward() -> Vec<Value> {
+    let listed = empties().into_iter().chain(collections()).chain(DEPTHS.map(nested));
+    listed
+        .chain(NUMBERS.iter().map(|number| json!(number)))
+        .chain(KEYS.iter().copied().map(keyed))
+        .chain(TEXTS.iter().map(|text| json!(text)))
+        .chain([1100, 8300, 66_000].map(long_text))
+        .collect()
+}
+
+fn empties() -> [Value; 7] {
+    [json!(null), json!(false), json!(0), json!(""), json!([]), json!({}), json!(true)]
+}
+
+fn collections() -> [Value; 8] {
+    [
+        json!([3, 1, 2, 1]),
+        json!([null, 1, null]),
+        json!({ "a": null, "b": { "c": null } }),
+        json!([[], {}, [[]]]),
+        json!({ "0": "a", "1": "b" }),
+        json!([1, true, "1"]),
+        json!({ "a": 1, "A": 2 }),
+        json!(["only"]),
+    ]
+}
+
+fn keyed(key: &str) -> Value {
+    Value::Object(Map::from_iter([(key.into(), json!({ "k": 1 }))]))
+}
+
+fn nested(depth: usize) -> Value {
+    (0..depth).fold(json!(1), |inner, level| {
+        if level % 2 == 0 { object([("in", inner)]) } else { vec![inner].into() }
+    })
+}
+
+fn long_text(bytes: usize) -> Value {
+    format!("{}!", "abcdefg ".repeat(bytes / 8)).into()
 }
 
 /// A value past some size. Its end differs from its start, so that a cut shows.
@@ -91,6 +120,6 @@ pub(crate) fn large(draw: &mut Draw<'_, '_>) -> Value {
         0 => (0..many).collect(),
         1 => (0..many).map(|number| (format!("k{number}"), number)).collect(),
         2 => format!("x{}!", "\u{20ac}".repeat(bytes / 3)).into(),
-        _ => format!("{}!", "abcdefg ".repeat(bytes / 8)).into(),
+        _ => long_text(bytes),
     }
 }

@@ -21,7 +21,7 @@ pub struct Failure {
     pub timeline: Vec<Entry>,
     pub expected: String,
     pub got: String,
-    /// How the names in the case are related.
+    /// What an experiment showed about its cause.
     pub hint: Option<String>,
     /// Shell lines that take the same steps without Tenter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -32,6 +32,9 @@ pub struct Failure {
     /// True if the requirement has a known failure, and this is of another kind.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unlisted: bool,
+    /// The other requirements that its steps violate, as they are or with another last step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
     /// What `file` holds.
     pub case: Value,
 }

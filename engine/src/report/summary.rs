@@ -1,6 +1,6 @@
 //! The sentences that every format gives with its verdict.
 
-use super::{Ending, Exit, KnownFailure, Report, Row, Status, SuiteRun};
+use super::{Detection, Ending, Exit, KnownFailure, Report, Row, Status, SuiteRun, Verdict};
 use crate::text::{counted, excerpt, name_of};
 
 impl Report {
@@ -32,6 +32,7 @@ impl Report {
             caveats.push("The run was interrupted.".into());
         }
         caveats.extend(self.suites.iter().filter_map(|run| self.shortfall(run)));
+        caveats.extend(self.detection());
         for coverage in self.suites.iter().filter_map(|run| run.coverage.as_ref()) {
             // A run that failed or broke off may not have got that far.
             if matches!(self.exit(), Exit::Passed | Exit::Inconclusive) && self.shard.is_none() {
@@ -80,6 +81,21 @@ impl Report {
             (None, Some(built_in)) => format!("built-in {built_in}"),
             (None, None) => "no subject".into(),
         }
+    }
+
+    /// What a pass at this budget is worth. It is rounded down, so that 100% means all.
+    fn detection(&self) -> Option<String> {
+        let measured = || self.suites.iter().filter_map(|run| Some((run, run.detection.as_ref()?)));
+        let (_, Detection { budget, .. }) =
+            measured().next().filter(|_| self.verdict == Verdict::Pass)?;
+        let rates = measured().map(|(run, detection)| {
+            let percent = detection.finds.saturating_mul(100) / detection.tries.max(1);
+            format!("{percent}% of the {} faults", run.suite)
+        });
+        Some(format!(
+            "The {budget} budget finds {} in Tenter's catalogue. Yours may be harder to find.",
+            rates.collect::<Vec<_>>().join(", ")
+        ))
     }
 
     /// How a suite ran too little for its verdict, or less than the published figures assume.

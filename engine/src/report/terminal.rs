@@ -13,15 +13,37 @@ const MAX_TIMELINE_LINES: usize = 40;
 /// A step and its verdict share a line up to this width.
 const LINE_WIDTH: usize = 100;
 
-/// `{:#}` adds colour.
+/// The findings and the verdict. `{:#}` adds colour.
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for finding in self.findings() {
+            self.write_finding(out, &finding)?;
+        }
+        self.write_troubles(out)?;
         for run in &self.suites {
-            self.write_suite(out, run)?;
+            self.write_heading(out, run)?;
         }
-        for failure in &self.failures {
-            self.write_failure(out, failure)?;
-        }
+        self.write_verdict(out)
+    }
+}
+
+impl Report {
+    /// With the steps of every failure, and the status of every requirement.
+    pub fn in_full(&self) -> impl fmt::Display {
+        fmt::from_fn(|out| {
+            for failure in self.findings().concat() {
+                self.write_finding(out, &[failure])?;
+            }
+            self.write_troubles(out)?;
+            for run in &self.suites {
+                self.write_heading(out, run)?;
+                self.write_rows(out, run)?;
+            }
+            self.write_verdict(out)
+        })
+    }
+
+    fn write_troubles(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for known in self.known_failures.iter().filter(|known| known.masks.is_empty()) {
             let label = paint(out, "STALE", RED);
             writeln!(
@@ -33,6 +55,10 @@ impl fmt::Display for Report {
         for error in &self.errors {
             writeln!(out, "{} {}\n", paint(out, "ERROR", RED), lines(error, ""))?;
         }
+        self.write_skipped(out)
+    }
+
+    fn write_verdict(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for caveat in self.caveats() {
             writeln!(out, "{}", guarded(visible(&caveat)))?;
         }
@@ -48,12 +74,10 @@ impl fmt::Display for Report {
             self.summary()
         )
     }
-}
 
-impl Report {
-    fn write_suite(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
+    fn write_heading(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
         if run.subject == Default::default() {
-            return self.write_skipped(out, run);
+            return Ok(());
         }
         let subject = visible(format!("{} {}", run.subject.name, run.subject.version).trim_end());
         let profile = run
@@ -61,10 +85,15 @@ impl Report {
             .as_ref()
             .map(|name| format!(", profile {}", visible(name)))
             .unwrap_or_default();
-        writeln!(out, "{} suite on {subject}{profile}\n", visible(&run.suite))?;
-        for row in
-            self.requirements.iter().filter(|row| row.suite == run.suite && self.replayed.is_none())
-        {
+        writeln!(out, "{} suite on {subject}{profile}", visible(&run.suite))
+    }
+
+    fn write_rows(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
+        if run.subject == Default::default() || self.replayed.is_some() {
+            return Ok(());
+        }
+        writeln!(out)?;
+        for row in self.requirements.iter().filter(|row| row.suite == run.suite) {
             let (colour, detail) = match row.status {
                 Status::Held => (
                     GREEN,
@@ -89,14 +118,13 @@ impl Report {
         if let Some(coverage) = &run.coverage {
             write_table(out, &coverage.table())?;
         }
-        if self.replayed.is_none() { writeln!(out) } else { self.write_skipped(out, run) }
+        writeln!(out)
     }
 
-    /// Listed once, after the last suite.
-    fn write_skipped(&self, out: &mut fmt::Formatter<'_>, run: &SuiteRun) -> fmt::Result {
+    fn write_skipped(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let skipped: Vec<_> =
             self.replayed.iter().flatten().filter(|case| case.result == Ending::Skipped).collect();
-        if skipped.is_empty() || self.suites.last() != Some(run) {
+        if skipped.is_empty() {
             return Ok(());
         }
         for case in skipped.iter().take(MAX_TIMELINE_LINES) {
@@ -111,20 +139,27 @@ impl Report {
         writeln!(out)
     }
 
-    fn write_failure(&self, out: &mut fmt::Formatter<'_>, failure: &Failure) -> fmt::Result {
-        let row = self.requirements.iter().find(|row| row.id == failure.requirement);
-        let rule = row
-            .map(|row| format!("{} ({})", row.rule.trim_end_matches('.'), row.source))
-            .unwrap_or_default();
+    fn write_finding(&self, out: &mut fmt::Formatter<'_>, finding: &[&Failure]) -> fmt::Result {
+        let [failure, others @ ..] = finding else { return Ok(()) };
         let label = if self.mask_of(failure).is_some() { "FAIL (known)" } else { "FAIL" };
-        writeln!(
-            out,
-            "{} {}   {}\n\n{}",
-            paint(out, label, RED),
-            visible(&failure.requirement),
-            visible(&rule),
-            failure.to_text()
-        )
+        writeln!(out, "{} {}\n", paint(out, label, RED), self.title(failure))?;
+        write!(out, "{}", failure.to_text())?;
+        if !others.is_empty() {
+            writeln!(
+                out,
+                "\n  What looks like the same bug also breaks these (--verbose has their steps):"
+            )?;
+        }
+        for other in others {
+            writeln!(out, "    {}", guarded(self.title(other)))?;
+        }
+        writeln!(out)
+    }
+
+    fn title(&self, failure: &Failure) -> String {
+        let row = self.requirements.iter().find(|row| row.id == failure.requirement);
+        let rule = row.map(|row| format!("{} ({})", row.rule.trim_end_matches('.'), row.source));
+        visible(&format!("{}   {}", failure.requirement, rule.unwrap_or_default()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::search::Search;
@@ -12,7 +13,7 @@ use super::{Requirements, Setting, Suite};
 use crate::case::Written;
 use crate::files::InputError;
 use crate::interrupt::is_interrupted;
-use crate::report::{Report, Shard, SuiteRun};
+use crate::report::{Detection, Report, Shard, SuiteRun};
 use crate::requirement::{Capability, Requirement};
 use crate::set::Set;
 use crate::subject::Source;
@@ -23,11 +24,38 @@ pub enum Budget {
     Time(Duration),
 }
 
+/// The budgets that have a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Effort {
+    Quick,
+    #[default]
+    Standard,
+    Thorough,
+}
+
+impl Effort {
+    pub const ALL: [Self; 3] = [Self::Quick, Self::Standard, Self::Thorough];
+
+    /// `own_default` is that of a subject whose calls are slow, which is already small.
+    pub(super) fn cases<S: Suite>(self, own_default: Option<u64>) -> u64 {
+        let standard = own_default.unwrap_or(S::DEFAULT_CASES);
+        match self {
+            Self::Quick => own_default.map_or(S::QUICK_CASES, |cases| cases / 2),
+            Self::Standard => standard,
+            Self::Thorough => standard * 5,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Options {
     pub seed: u64,
-    /// The suite's default if absent.
+    /// If absent, the effort decides.
     pub budget: Option<Budget>,
+    pub effort: Effort,
+    /// What that effort is known to find.
+    pub detection: Option<Detection>,
     /// In place of the suite's default, for a subject whose calls are known to be slow.
     pub default_cases: Option<u64>,
     pub jobs: usize,
@@ -58,6 +86,8 @@ impl Default for Options {
         Self {
             seed: fastrand::u32(..).into(),
             budget: None,
+            effort: Effort::default(),
+            detection: None,
             default_cases: None,
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             setting: Setting::default(),
@@ -78,11 +108,11 @@ impl Default for Options {
 
 impl Options {
     pub(super) fn budget_for<S: Suite>(&self) -> Budget {
-        self.budget.unwrap_or(Budget::Cases(self.cases_by_default::<S>()))
+        self.budget.unwrap_or(Budget::Cases(self.effort.cases::<S>(self.default_cases)))
     }
 
     pub(super) fn cases_by_default<S: Suite>(&self) -> u64 {
-        self.default_cases.unwrap_or(S::DEFAULT_CASES)
+        Effort::Standard.cases::<S>(self.default_cases)
     }
 
     /// Stands for the user's own cases, which shards must agree on.
@@ -136,6 +166,7 @@ pub(super) fn certify<S: Suite>(source: Source<S>, options: Options) -> Result<R
             profile: Some(profile.into()),
             budget: options.budget_in_words::<S>(),
             extent: Some(tasks.extent()),
+            detection: options.detection.clone(),
             built_in: options.built_in,
             saved_cases: options.digest_of_saved_cases::<S>(),
             replay_arguments: options.replay_arguments,

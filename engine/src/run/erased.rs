@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::certify::{certify, profile_named};
 use super::replay::report_replay;
-use super::{Options, Session, Setting, Suite};
+use super::{Effort, Options, Session, Setting, Suite};
 use crate::case::{Case, Written};
 use crate::files::{InputError, parse_json};
 use crate::report::{Failure, Report};
@@ -20,6 +20,7 @@ pub trait AnySuite: Sync {
     fn name(&self) -> &'static str;
     fn requirements(&self) -> Vec<Listing>;
     fn capabilities(&self) -> Vec<String>;
+    fn cases(&self, effort: Effort, own_default: Option<u64>) -> u64;
     /// Takes a name with or without its version, and gives it with.
     fn profile(&self, name: &str) -> Result<&'static str, InputError>;
     fn vector_kinds(&self) -> &'static [&'static str];
@@ -52,6 +53,10 @@ impl<S: Suite> AnySuite for S {
 
     fn capabilities(&self) -> Vec<String> {
         Set::<S::Capability>::ALL.iter().map(|capability| name_of(&capability)).collect()
+    }
+
+    fn cases(&self, effort: Effort, own_default: Option<u64>) -> u64 {
+        effort.cases::<S>(own_default)
     }
 
     fn profile(&self, name: &str) -> Result<&'static str, InputError> {

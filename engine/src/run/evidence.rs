@@ -106,7 +106,6 @@ impl<S: Suite> Outcome<S> {
             Entry { note: record.note, ..entry }
         };
         let own_timeline = finding.map(|one| one.timeline.clone()).filter(|own| !own.is_empty());
-        let proven_hint = finding.and_then(|finding| finding.hint.clone());
         Failure {
             requirement: requirement.id().into(),
             steps: observed.iter().map(requests).sum(),
@@ -117,10 +116,11 @@ impl<S: Suite> Outcome<S> {
             timeline: own_timeline.unwrap_or_else(|| observed.iter().map(entry).collect()),
             expected: finding.map(|finding| finding.expected.clone()).unwrap_or_default(),
             got: finding.map(|finding| finding.got.clone()).unwrap_or_default(),
-            hint: proven_hint.or_else(|| reproduced.then(|| S::hint(&saved)).flatten()),
+            hint: finding.and_then(|finding| finding.hint.clone()),
             commands: finding.map(|finding| finding.commands.clone()).unwrap_or_default(),
             also: None,
             unlisted: false,
+            with: Vec::new(),
             case: json!(Case::<S> { violated: Some(requirement), ..Case::new(saved) }),
         }
     }

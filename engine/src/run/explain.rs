@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use super::isolate::{self, Shown};
 use super::shrink::{Goal, shrink};
-use super::{Outcome, Session, Steps, Suite, causes};
+use super::{Outcome, Requirements, Session, Steps, Suite, causes, story};
 use crate::cause::{Cause, in_words};
 use crate::report::Failure;
+use crate::requirement::Requirement;
 use crate::subject::Lost;
 
 /// Several starting points guard against one that shrinks into a corner.
@@ -69,7 +70,7 @@ impl<'a, S: Suite> Inquiry<'a, S> {
     pub fn run(mut self) -> Result<Option<Failure>, Lost> {
         let Some(shown) = self.shown()? else { return Ok(None) };
         if !shown.before.is_empty() {
-            return Ok(Some(self.failure(&shown, &[Cause::Anything])));
+            return Ok(Some(failure_of(&shown, self.requirement, &[Cause::Anything])));
         }
         let goal = self.goal(self.known);
         let own = causes::of(self.session, &shown.steps, &goal)?;
@@ -82,14 +83,14 @@ impl<'a, S: Suite> Inquiry<'a, S> {
             let Some(other) = self.of_another_kind(steps, &goal)? else { continue };
             let more = causes::of(self.session, &other.steps, &goal)?;
             if more == [Cause::Anything] {
-                return Ok(Some(self.failure(&other, &more)));
+                return self.told(other, &more).map(Some);
             }
             kinds += 1;
             all.extend(if kinds > MAX_KINDS { vec![Cause::Anything] } else { more });
         }
         let others = &all[own.len()..];
         let also = (!others.is_empty()).then(|| in_words(others));
-        Ok(Some(Failure { also, ..self.failure(&shown, &all) }))
+        Ok(Some(Failure { also, ..self.told(shown, &all)? }))
     }
 
     fn shown(&mut self) -> Result<Option<Shown<S>>, Lost> {
@@ -143,10 +144,39 @@ impl<'a, S: Suite> Inquiry<'a, S> {
         Goal { requirement: self.requirement, deadline, avoided }
     }
 
-    fn failure(&self, shown: &Shown<S>, causes: &[Cause]) -> Failure {
-        let mut failure =
-            shown.outcome.failure_after(&shown.before, self.requirement, &shown.steps);
-        failure.case["causes"] = serde_json::json!(causes);
-        failure
+    fn told(&mut self, shown: Shown<S>, causes: &[Cause]) -> Result<Failure, Lost> {
+        let goal = self.goal(&[]);
+        let shown = story::retold(self.session, shown, &goal)?;
+        let mut failure = failure_of(&shown, self.requirement, causes);
+        if failure.hint.is_none() {
+            failure.hint = story::hint(self.session, &shown.steps, &goal)?;
+        }
+        let others = self.all_broken_by(&shown)?.without(self.requirement);
+        Ok(Failure { with: others.iter().map(|one| one.id().into()).collect(), ..failure })
     }
+
+    /// What the case violates, and what the same steps do with another ending.
+    fn all_broken_by(&mut self, shown: &Shown<S>) -> Result<Requirements<S>, Lost> {
+        let mut violated = shown.outcome.violated();
+        let follow_ups =
+            shown.outcome.finding.iter().flat_map(|one| S::follow_ups(&shown.steps, one));
+        for steps in follow_ups {
+            match self.session.examine(&steps) {
+                Ok(outcome) => violated = violated.union(outcome.violated()),
+                Err(lost) if lost.is_called_off() => break,
+                Err(lost) => return Err(lost),
+            }
+        }
+        Ok(violated)
+    }
+}
+
+fn failure_of<S: Suite>(
+    shown: &Shown<S>,
+    requirement: S::Requirement,
+    causes: &[Cause],
+) -> Failure {
+    let mut failure = shown.outcome.failure_after(&shown.before, requirement, &shown.steps);
+    failure.case["causes"] = serde_json::json!(causes);
+    failure
 }

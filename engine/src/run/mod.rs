@@ -11,18 +11,19 @@ mod replay;
 mod search;
 mod session;
 mod shrink;
+mod story;
 mod suite;
 mod tasks;
 mod trial;
 mod waivers;
 mod workers;
 
-pub use certify::{Budget, Options};
+pub use certify::{Budget, Effort, Options};
 pub use erased::{AnySuite, Listing, Target};
 pub use load::{load, parse};
 pub use session::{DEFAULT_TIMEOUT, Session, Setting};
 pub use shrink::{names_in, rename};
-pub use suite::{Probe, Rerun, Shape, Suite};
+pub use suite::{Guess, Probe, Rerun, Shape, Suite};
 pub use trial::{Finding, Outcome, StepRecord, Stop, Trial};
 
 type Steps<S> = Vec<<S as crate::case::Vocabulary>::Step>;

@@ -230,6 +230,7 @@ impl<S: Suite> Search<S> {
             self.stop_if_settled(&mut state);
         }
         worker.remember(steps);
+        self.tasks.count_as_run(steps.len());
         stripped.dedup();
         for rest in stripped.into_iter().filter(|rest| !rest.is_empty()) {
             self.pursue(worker, &Arc::new(rest), strips_left - 1)?;
@@ -325,9 +326,12 @@ impl<S: Suite> Search<S> {
     }
 
     fn report_progress(&self) {
-        if let Some(progress) = &self.options.progress {
-            progress(if self.is_stopped() { 1.0 } else { self.tasks.progress() });
-        }
+        let Some(progress) = &self.options.progress else { return };
+        progress(match self.surveyed.get() {
+            _ if self.is_stopped() => 1.0,
+            Some(Ok(shape)) => self.tasks.progress(shape),
+            _ => 0.0,
+        });
     }
 
     fn finish(&self) -> Searched<S> {

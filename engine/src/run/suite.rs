@@ -32,12 +32,21 @@ pub trait Suite:
     /// With their versions, and the default first.
     const PROFILES: &[&str];
     const DEFAULT_CASES: u64;
+    const QUICK_CASES: u64 = Self::DEFAULT_CASES / 10;
+    /// How many of the first generated cases come from [`Suite::probe`].
+    const PROBES: u64 = 0;
+    /// How many random cases follow each of those.
+    const CASES_BETWEEN_PROBES: u64 = 0;
     /// How many generated cases make one run, by [`Suite::side_by_side`].
     const CASES_AT_ONCE: u64 = 1;
     /// For each of shrinking, isolating, and looking for further causes.
     const TIME_TO_EXPLAIN: Duration = Duration::from_secs(10);
     /// The members of a step that hold names, each with the stem of its simplest names.
     const NAME_FIELDS: &[(&str, &str)] = &[];
+    /// For each of those stems, the names that a report gives in place of its simplest ones.
+    const CAST: &[(&str, &[&str])] = &[];
+    /// The members that shrinking leaves in, since a story is hard to follow without them.
+    const TELLING_FIELDS: &[&str] = &[];
     /// The members of a step where any JSON may stand in for any other.
     const FREE_FIELDS: &[&str] = &[];
     /// The values of `kind` for which [`Suite::vectors`] reads a file.
@@ -48,6 +57,16 @@ pub trait Suite:
     const INTERNAL_IS_A_CRASH: bool = true;
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape<Self>) -> Vec<Self::Step>;
+
+    /// One of a list of cases that try much in few steps, the likeliest first. A random case takes
+    /// the place of one that the subject has no use for.
+    fn probe(
+        _place: usize,
+        _draw: &mut Draw<'_, '_>,
+        _shape: &Shape<Self>,
+    ) -> Option<Vec<Self::Step>> {
+        None
+    }
 
     /// Generated cases as one, which shares what is slow among them.
     fn side_by_side(mut cases: Vec<Vec<Self::Step>>) -> Vec<Self::Step> {
@@ -157,10 +176,19 @@ pub trait Suite:
         Ok(None)
     }
 
-    /// What a shrunk case suggests about the faulty line.
-    fn hint(_steps: &[Self::Step]) -> Option<String> {
-        None
+    /// What a shrunk case suggests about the faulty line, the likeliest first.
+    fn guesses(_steps: &[Self::Step]) -> Vec<Guess<Self>> {
+        Vec::new()
     }
+}
+
+/// A hint, and what it predicts. It is shown only if both predictions come true.
+pub struct Guess<S: Suite> {
+    pub hint: String,
+    /// Another case of the kind that it describes.
+    pub fails: Vec<S::Step>,
+    /// The case without what it blames.
+    pub passes: Vec<S::Step>,
 }
 
 /// Runs steps, and says whether they still fail; `None` if the last one was skipped.

@@ -1,5 +1,6 @@
 //! The cases of a run, numbered: the written ones, and then the generated ones.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
@@ -10,6 +11,11 @@ use super::{Budget, Options, Shape, Steps, Suite};
 use crate::case::{Case, Written};
 use crate::draw::{CASE_BYTES, Draw, seeded};
 use crate::report::{Extent, Shard};
+
+/// Where the probes' bytes come from, far past any random case's.
+const PROBES_FROM: u64 = 1 << 29;
+/// How many cases are drawn to learn their mean length.
+const SAMPLE: u64 = 128;
 
 pub(super) struct Task<S: Suite> {
     pub before: Vec<Steps<S>>,
@@ -30,6 +36,8 @@ pub(super) struct Tasks<S: Suite> {
     taken: AtomicU64,
     written_done: AtomicU64,
     generated_done: AtomicU64,
+    steps_run: AtomicU64,
+    mean_length: OnceLock<f64>,
     stalled: AtomicBool,
 }
 
@@ -47,6 +55,8 @@ impl<S: Suite> Tasks<S> {
             taken: AtomicU64::new(0),
             written_done: AtomicU64::new(0),
             generated_done: AtomicU64::new(0),
+            steps_run: AtomicU64::new(0),
+            mean_length: OnceLock::new(),
             stalled: AtomicBool::new(false),
         }
     }
@@ -68,12 +78,27 @@ impl<S: Suite> Tasks<S> {
             let is_scenario = case.violated.is_none();
             return Task { before: case.before.clone(), steps: case.steps.clone(), is_scenario };
         }
-        let generate = |index| {
-            let bytes = seeded(self.seed, index, CASE_BYTES * shape.stretch as usize);
-            S::generate(&mut Draw::new(&mut Unstructured::new(&bytes)), shape)
-        };
-        let steps = S::side_by_side(self.indexes(number).map(generate).collect());
-        Task { before: Vec::new(), steps, is_scenario: false }
+        let cases = self.indexes(number).map(|index| self.generated(index, shape));
+        Task { before: Vec::new(), steps: S::side_by_side(cases.collect()), is_scenario: false }
+    }
+
+    /// The random cases count from 0 among themselves, so that probes leave no hole in a sweep.
+    fn generated(&self, index: u64, shape: &Shape<S>) -> Steps<S> {
+        let period = S::CASES_BETWEEN_PROBES + 1;
+        let place = index / period;
+        let is_a_probe = place < S::PROBES && index.is_multiple_of(period);
+        let ordinal =
+            if is_a_probe { PROBES_FROM + place } else { index - S::PROBES.min(place + 1) };
+        let bytes = seeded(self.seed, ordinal, CASE_BYTES * shape.stretch as usize);
+        let mut bytes = Unstructured::new(&bytes);
+        let draw = &mut Draw::new(&mut bytes);
+        let probe = is_a_probe.then(|| S::probe(place as usize, draw, shape)).flatten();
+        probe.unwrap_or_else(|| S::generate(draw, shape))
+    }
+
+    /// Counts a case's steps, by which the time that is left is judged.
+    pub fn count_as_run(&self, steps: usize) {
+        self.steps_run.fetch_add(steps as u64, Relaxed);
     }
 
     pub fn count_as_done(&self, number: u64) {
@@ -105,16 +130,21 @@ impl<S: Suite> Tasks<S> {
         self.started.checked_add(part)
     }
 
-    /// From 0 to 1.
-    pub fn progress(&self) -> f64 {
-        let (done, all) = match self.budget {
-            Budget::Cases(cases) => {
-                let taken = self.taken.load(Relaxed) * self.shard.count;
-                (taken as f64, Self::runs_for(cases) as f64 + self.written.len() as f64)
-            }
-            Budget::Time(time) => (self.started.elapsed().as_secs_f64(), time.as_secs_f64()),
+    /// From 0 to 1. It goes by steps, since the first cases of a run are not of the usual length.
+    pub fn progress(&self, shape: &Shape<S>) -> f64 {
+        let cases = match self.budget {
+            Budget::Cases(cases) => cases,
+            Budget::Time(time) => return self.started.elapsed().div_duration_f64(time).min(1.0),
         };
-        (done / all).min(1.0)
+        let mean_length = self.mean_length.get_or_init(|| {
+            let indexes = (0..SAMPLE).map(|part| (cases / SAMPLE).max(1) * part + part % 7);
+            indexes.map(|index| self.generated(index, shape).len()).sum::<usize>() as f64
+                / SAMPLE as f64
+        });
+        let own = cases.saturating_add(self.written.len() as u64) / self.shard.count;
+        let done = self.written_done.load(Relaxed) + self.generated_done.load(Relaxed);
+        let run = self.steps_run.load(Relaxed) as f64;
+        run / (run + own.saturating_sub(done) as f64 * mean_length).max(1.0)
     }
 
     pub fn extent(&self) -> Extent {

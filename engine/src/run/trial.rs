@@ -23,7 +23,7 @@ pub struct Finding<S: Suite> {
     /// Whether it rests on something not arriving in time.
     pub timed: bool,
     pub clue: Option<Box<S::Clue>>,
-    /// What an experiment showed about it, in place of [`Suite::hint`].
+    /// What an experiment showed about it, in place of [`Suite::guesses`].
     pub hint: Option<String>,
     /// Shell lines that take the same steps without Tenter, in printable ASCII.
     pub commands: Vec<String>,

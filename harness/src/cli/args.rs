@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use tenter_engine::Effort;
 use tenter_engine::report::Shard;
 
 use super::http::HttpArgs;
@@ -51,6 +53,9 @@ pub(super) enum Command {
         paths: Vec<PathBuf>,
         #[command(flatten)]
         subject: Box<SubjectArgs>,
+        /// Print the steps of every failure
+        #[arg(long, short)]
+        verbose: bool,
     },
     /// Serve a built-in subject as an adapter
     Serve {
@@ -77,6 +82,9 @@ pub(super) enum Command {
         /// Where the reports go
         #[arg(long, value_name = "DIR", default_value = "tenter-out")]
         out: PathBuf,
+        /// Print every requirement's status, and every failure's steps
+        #[arg(long, short)]
+        verbose: bool,
     },
     /// Measure how well the generators find the catalogued faults
     Faults(FaultArgs),
@@ -156,6 +164,9 @@ pub(super) struct CertifyArgs {
     /// Fixes the generated cases [default: a new one each run]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// How hard to search [default: standard]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["cases", "time"], value_parser = efforts())]
+    pub budget: Option<Effort>,
     /// How many cases to generate for each suite
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub cases: Option<u64>,
@@ -186,6 +197,9 @@ pub(super) struct CertifyArgs {
     /// Saved cases that are known to fail, each with a reason
     #[arg(long, value_name = "FILE")]
     pub known_failures: Option<PathBuf>,
+    /// Print every requirement's status, and every failure's steps
+    #[arg(long, short)]
+    pub verbose: bool,
     /// Makes generated cases this many times as long, for benchmarks
     #[arg(long, hide = true, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
     pub stretch: u64,
@@ -203,6 +217,9 @@ pub(super) struct FaultArgs {
     /// How many seeds to try, counting from 1
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
     pub seeds: u64,
+    /// Bring this file of each budget's detection rates up to date
+    #[arg(long, value_name = "FILE", conflicts_with = "filter")]
+    pub rates: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -216,6 +233,11 @@ pub(super) enum Language {
     Python,
     Node,
     Rust,
+}
+
+fn efforts() -> impl TypedValueParser<Value = Effort> {
+    PossibleValuesParser::new(["quick", "standard", "thorough"])
+        .try_map(|name| serde_json::from_value::<Effort>(name.into()))
 }
 
 fn parse_shard(text: &str) -> Result<Shard, &'static str> {

@@ -7,6 +7,7 @@ mod http;
 mod init;
 mod matrix;
 mod out;
+mod progress;
 mod requirements;
 mod run;
 mod saved;
@@ -40,8 +41,10 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<Exit, InputError> {
     match command {
         Command::Certify(arguments) => run::certify(*arguments),
-        Command::Replay { paths, subject } => run::replay(&paths, *subject),
-        Command::Merge { reports, out } => run::conclude(Report::merge(&reports)?, &out),
+        Command::Replay { paths, subject, verbose } => run::replay(&paths, *subject, verbose),
+        Command::Merge { reports, out, verbose } => {
+            run::conclude(Report::merge(&reports)?, &out, verbose)
+        }
         Command::Serve { suite, kind: Some(_), .. }
         | Command::Init { suite, kind: Some(_), .. }
             if suite != crate::Suite::Authorizer =>

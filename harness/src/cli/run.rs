@@ -3,16 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use tenter_engine::report::{Exit, Report};
 use tenter_engine::{Budget, is_interrupted};
 
 use super::args::{CertifyArgs, SubjectArgs};
 use super::print;
+use super::progress::Progress;
 use super::saved::Saved;
 use crate::{Certify, InputError, Suite, cases};
-
-const PROGRESS_STEPS: u64 = 1000;
 
 pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
     let mut settings = arguments.subject.settle()?;
@@ -34,8 +32,6 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
         (arguments.seed.unwrap_or_else(|| fastrand::u32(..).into()), arguments.subject.prepare()?);
     let mut report = Report { notes: saved.notes.clone(), ..Report::empty(seed) };
     for suite in suites {
-        let bar = progress_bar(suite);
-        let shown = bar.clone();
         let certify = arguments.subject.certify(suite)?.seed(seed).with(|options| {
             options.budget =
                 arguments.cases.map(Budget::Cases).or(arguments.time.map(Budget::Time));
@@ -45,12 +41,14 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
             (options.shard, options.stretch) = (arguments.shard, arguments.stretch);
             options.known_failures = saved.known_failures.clone();
             options.regressions = saved.regressions.clone();
-            options.progress = Some(Arc::new(move |done| {
-                shown.set_position((done * PROGRESS_STEPS as f64) as u64)
-            }));
+            options.effort = arguments.budget.or(settings.budget).unwrap_or_default();
         });
+        let progress = Arc::new(Progress::new(suite, &certify.options));
+        let shown = Arc::clone(&progress);
+        let certify =
+            certify.with(|options| options.progress = Some(Arc::new(move |done| shown.show(done))));
         let part = if arguments.generated_only { certify.generated_only() } else { certify }.run();
-        bar.finish_and_clear();
+        progress.clear();
         report = report.and(part?.inner);
         if is_interrupted() || !report.errors.is_empty() {
             break;
@@ -65,6 +63,7 @@ pub(super) fn certify(mut arguments: CertifyArgs) -> Result<Exit, InputError> {
         }
         .judged(),
         &out,
+        arguments.verbose,
     )
 }
 
@@ -99,7 +98,11 @@ fn suites(
     refusal.map_or(Ok(suites), Err)
 }
 
-pub(super) fn replay(paths: &[PathBuf], mut subject: SubjectArgs) -> Result<Exit, InputError> {
+pub(super) fn replay(
+    paths: &[PathBuf],
+    mut subject: SubjectArgs,
+    verbose: bool,
+) -> Result<Exit, InputError> {
     subject.settle()?;
     let mut written = Vec::new();
     for path in paths {
@@ -118,19 +121,12 @@ pub(super) fn replay(paths: &[PathBuf], mut subject: SubjectArgs) -> Result<Exit
         let Certify { target, options, .. } = subject.certify(suite)?;
         report = report.and(target.replay(&options, &written));
     }
-    conclude(report, &out)
+    conclude(report, &out, verbose)
 }
 
 /// Writes the reports and prints the verdict. It is printed even if the files cannot be written.
-pub(super) fn conclude(mut report: Report, out: &Path) -> Result<Exit, InputError> {
+pub(super) fn conclude(mut report: Report, out: &Path, verbose: bool) -> Result<Exit, InputError> {
     let written = report.write(out);
-    print(&format!("{report:#}"))?;
+    print(&if verbose { format!("{:#}", report.in_full()) } else { format!("{report:#}") })?;
     written.map(|()| report.exit())
-}
-
-/// It shows only on a terminal.
-fn progress_bar(suite: Suite) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} suite {wide_bar} {percent}%, {eta} left")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(PROGRESS_STEPS).with_style(style).with_prefix(suite.to_string())
 }

@@ -23,6 +23,7 @@ pub(super) struct Settings {
     pub suite: Option<Suite>,
     pub command: Vec<String>,
     pub profile: Option<String>,
+    pub budget: Option<tenter_engine::Effort>,
     pub out: Option<PathBuf>,
     pub regressions: Vec<PathBuf>,
     pub known_failures: Option<PathBuf>,

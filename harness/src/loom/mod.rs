@@ -15,7 +15,7 @@ pub(crate) const ADR_0111: &str = "adr-0111@1";
 /// A principal, as the lane of a timeline.
 pub(crate) fn who(identity: Option<&Identity>) -> String {
     let Some(identity) = identity else { return "nobody".into() };
-    let mut words = identity.actor.as_ref().map_or("no actor".into(), show);
+    let mut words = identity.actor.as_ref().map_or("somebody".into(), show);
     for (word, name) in [("of", &identity.tenant), ("for", &identity.on_behalf_of)] {
         if let Some(name) = name {
             words += &format!(" {word} {}", show(name));

@@ -1,9 +1,10 @@
 //! Names in related pairs: two that some careless layer would take for one.
 
 mod hint;
+pub(crate) mod lists;
 mod tables;
 
-pub(crate) use hint::hint;
+pub(crate) use hint::guesses;
 pub(crate) use tables::USUAL_SEPARATORS;
 use tables::*;
 use tenter_engine::draw::Draw;
@@ -15,6 +16,15 @@ pub(crate) const MAX_NAME_BYTES: usize = 1024;
 const WORDS: &[&str] = &[
     "acme", "blue", "corp", "dune", "echo7", "fig", "gh", "hub-2", "iris", "jade", "k9", "lark",
     "mint", "nova", "oak", "pq",
+];
+
+/// What a report calls things, by the stem of their simplest names.
+pub(crate) const CAST: &[(&str, &[&str])] = &[
+    ("t", &["acme", "globex", "hooli"]),
+    ("user", &["alice", "mallory", "bob"]),
+    ("tool", &["pay", "refund", "export"]),
+    ("wf", &["billing", "payroll", "audit"]),
+    ("res", &["ledger", "vault"]),
 ];
 
 pub(crate) type Pair = [String; 2];

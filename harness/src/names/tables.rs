@@ -143,14 +143,13 @@ pub(super) const DEFAULTS: &[Template] = &[
 /// Two values for each of two fields, whose joined forms can be mistaken for each other.
 pub(super) type Crossing = (Template, Template);
 
+/// The key has the first field first, or the second.
+pub(super) const JOINS: [Crossing; 2] =
+    [(("<w><d><x>", "<w>"), ("<y>", "<x><d><y>")), (("<x><d><w>", "<w>"), ("<y>", "<y><d><x>"))];
+
 #[rustfmt::skip]
 pub(super) const MOVED_BOUNDARIES: &[Crossing] = &[
-    (("<w><d><x>", "<w>"), ("<y>", "<x><d><y>")),
-    (("<w><d><x>", "<w>"), ("<y>", "<x><d><y>")),
-    (("<w><d><x>", "<w>"), ("<y>", "<x><d><y>")),
-    // The second field comes first in the key.
-    (("<x><d><w>", "<w>"), ("<y>", "<y><d><x>")),
-    (("<x><d><w>", "<w>"), ("<y>", "<y><d><x>")),
+    JOINS[0], JOINS[0], JOINS[0], JOINS[1], JOINS[1],
     // The separator is escaped by doubling, or is itself doubled.
     (("<w><d>", "<w>"), ("<y>", "<d><y>")),
     // The separator is escaped, and the escape is not.

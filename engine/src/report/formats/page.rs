@@ -20,7 +20,8 @@ pub(super) struct Page<'a> {
     ran: Vec<String>,
     caveats: Vec<String>,
     gaps: Vec<Gap<'a>>,
-    stories: Vec<Story<'a>>,
+    /// Those of each bug.
+    findings: Vec<Vec<Story<'a>>>,
     /// Of operations against attacks, each with its header first.
     matrices: Vec<Vec<Vec<String>>>,
     sections: Vec<Section<'a>>,
@@ -36,6 +37,8 @@ struct Gap<'a> {
 /// A failure, with its steps laid out in lanes.
 #[derive(Serialize)]
 struct Story<'a> {
+    /// For links to it.
+    number: usize,
     failure: &'a Failure,
     row: Option<&'a Row>,
     /// Why it is tolerated, if it is a known failure.
@@ -62,6 +65,11 @@ impl<'a> Page<'a> {
         // A replay has no profile, so its rows would suggest a coverage that nobody asked of it.
         let rows = if report.replayed.is_some() { &[] } else { report.requirements.as_slice() };
         let coverages = report.suites.iter().filter_map(|run| run.coverage.as_ref());
+        let mut numbers = 1..;
+        let mut stories = |finding: Vec<&'a Failure>| {
+            let numbered = finding.into_iter().zip(&mut numbers);
+            numbered.map(|(failure, number)| Story::of(report, failure, number)).collect()
+        };
         Self {
             report,
             replay: report.replayed.is_some(),
@@ -71,7 +79,7 @@ impl<'a> Page<'a> {
             ran: report.suites.iter().map(SuiteRun::ran).collect(),
             caveats: report.caveats(),
             gaps: gaps(rows),
-            stories: report.failures.iter().map(|failure| Story::of(report, failure)).collect(),
+            findings: report.findings().into_iter().map(&mut stories).collect(),
             matrices: coverages.map(Coverage::table).collect(),
             sections: sections(rows),
         }
@@ -79,7 +87,7 @@ impl<'a> Page<'a> {
 }
 
 impl<'a> Story<'a> {
-    fn of(report: &'a Report, failure: &'a Failure) -> Self {
+    fn of(report: &'a Report, failure: &'a Failure, number: usize) -> Self {
         let mut lanes = Vec::new();
         let mut column_of = |lane: &'a str| {
             let known = lanes.iter().position(|known| *known == lane);
@@ -92,6 +100,7 @@ impl<'a> Story<'a> {
         let columns =
             steps.map(|entry| (!entry.lane.is_empty()).then(|| column_of(&entry.lane))).collect();
         Self {
+            number,
             failure,
             row: report.requirements.iter().find(|row| row.id == failure.requirement),
             mask: report.mask_of(failure),

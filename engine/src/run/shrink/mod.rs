@@ -118,7 +118,7 @@ impl<S: Suite> Shrinker<'_, S> {
             self.remove_chunks()?;
             self.remove_pairs()?;
             self.restructure()?;
-            self.rewrite(|steps| values::simpler(steps, S::FREE_FIELDS))?;
+            self.rewrite(|steps| values::simpler(steps, S::FREE_FIELDS, S::TELLING_FIELDS))?;
             self.rewrite(|steps| names::simpler(steps, S::NAME_FIELDS))?;
             if self.best == before || self.goal.is_out_of_time() {
                 return self.drop_unused();

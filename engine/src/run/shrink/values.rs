@@ -9,8 +9,9 @@ pub(super) type Rewrite = Box<dyn Fn(&mut Value)>;
 pub(super) const REWRITES_PER_PLACE: usize = 16;
 
 /// `free_fields` are the members where any value may stand in for any other.
-pub(super) fn simpler(steps: &Value, free_fields: &[&str]) -> Vec<Rewrite> {
-    let mut walk = Walk { free_fields, marker: String::new(), rewrites: Vec::new() };
+/// `kept_fields` are never removed.
+pub(super) fn simpler(steps: &Value, free_fields: &[&str], kept_fields: &[&str]) -> Vec<Rewrite> {
+    let mut walk = Walk { free_fields, kept_fields, marker: String::new(), rewrites: Vec::new() };
     for (index, step) in steps.as_array().into_iter().flatten().enumerate() {
         walk.marker = format!("m{}", index + 1);
         walk.visit(step, &format!("/{index}"), false);
@@ -20,6 +21,7 @@ pub(super) fn simpler(steps: &Value, free_fields: &[&str]) -> Vec<Rewrite> {
 
 struct Walk<'a> {
     free_fields: &'a [&'a str],
+    kept_fields: &'a [&'a str],
     /// Different in each step, so that a leak can still be told from a tenant's own data.
     marker: String,
     rewrites: Vec<Rewrite>,
@@ -40,12 +42,14 @@ impl Walk<'_> {
             self.visit(item, &format!("{pointer}/{index}"), is_free);
         }
         for (key, member) in value.as_object().into_iter().flatten().take(REWRITES_PER_PLACE) {
-            let removed = key.clone();
-            self.rewrites.push(at(pointer, move |place| {
-                if let Value::Object(members) = place {
-                    members.remove(&removed);
-                }
-            }));
+            if is_free || !self.kept_fields.contains(&key.as_str()) {
+                let removed = key.clone();
+                self.rewrites.push(at(pointer, move |place| {
+                    if let Value::Object(members) = place {
+                        members.remove(&removed);
+                    }
+                }));
+            }
             let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
             self.visit(member, &pointer, is_free || self.free_fields.contains(&key.as_str()));
         }

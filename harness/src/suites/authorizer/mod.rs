@@ -34,7 +34,7 @@ use subject::{Authorizer, Hosted};
 use tenter_engine::case::{Case, Vocabulary};
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
-use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
+use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
 use tenter_kernel::authority::{AccessPolicy, Action, DenyRule, Scope, UnknownOwner};
 pub(crate) use tenter_kernel::{Identity, Principal};
 
@@ -95,6 +95,11 @@ impl Suite for AuthorizerSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about ten seconds on two cores.
     const DEFAULT_CASES: u64 = 20_000;
+    const QUICK_CASES: u64 = 1000;
+    const PROBES: u64 = 200;
+    const CASES_BETWEEN_PROBES: u64 = 2;
+    const CAST: &[(&str, &[&str])] = names::CAST;
+    const TELLING_FIELDS: &[&str] = &["actor"];
     const NAME_FIELDS: &[(&str, &str)] = &[
         ("tenant", "t"),
         ("workflowId", "wf"),
@@ -112,6 +117,10 @@ impl Suite for AuthorizerSuite {
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         generate::case(draw, shape)
+    }
+
+    fn probe(place: usize, draw: &mut Draw<'_, '_>, shape: &Shape) -> Option<Vec<Step>> {
+        generate::probe(place, draw, shape)
     }
 
     fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
@@ -171,7 +180,7 @@ impl Suite for AuthorizerSuite {
         alterations.filter_map(forge::Alteration::label).chain(literal).chain(changed).collect()
     }
 
-    fn hint(steps: &[Step]) -> Option<String> {
-        names::hint::<Self>(steps)
+    fn guesses(steps: &[Step]) -> Vec<Guess<Self>> {
+        names::guesses(steps)
     }
 }

@@ -27,7 +27,7 @@ use tenter_engine::case::{Case, Vocabulary};
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::requirement::Requirement as _;
-use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
+use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
 
 use crate::names;
 use crate::registration::Registration;
@@ -90,6 +90,8 @@ impl Suite for RuntimeSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about ten seconds on two cores.
     const DEFAULT_CASES: u64 = 6000;
+    const CAST: &[(&str, &[&str])] = names::CAST;
+    const TELLING_FIELDS: &[&str] = &["actor"];
     const NAME_FIELDS: &[(&str, &str)] = &[("tenant", "t")];
     const FREE_FIELDS: &[&str] = &["payload", "state", "metadata", "input"];
     const VECTOR_KINDS: &[&str] = &["folds"];
@@ -150,7 +152,7 @@ impl Suite for RuntimeSuite {
         probe::kept_across_open(trial)
     }
 
-    fn hint(steps: &[Step]) -> Option<String> {
-        names::hint::<Self>(steps)
+    fn guesses(steps: &[Step]) -> Vec<Guess<Self>> {
+        names::guesses(steps)
     }
 }

@@ -35,7 +35,7 @@ use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::{Coverage, Entry};
 use tenter_engine::requirement::Requirement as _;
-use tenter_engine::{Lost, Outcome, Probe, Protocol, Rerun, Suite, Trial};
+use tenter_engine::{Guess, Lost, Outcome, Probe, Protocol, Rerun, Suite, Trial};
 use terms::Terms;
 
 use crate::names;
@@ -98,6 +98,7 @@ impl Suite for ServiceSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about 30 seconds on two cores.
     const DEFAULT_CASES: u64 = 10_000;
+    const CAST: &[(&str, &[&str])] = names::CAST;
     const NAME_FIELDS: &[(&str, &str)] =
         &[("caller", "t"), ("claims", "t"), ("$tenant", "t"), ("$name", "n")];
     const INTERNAL_IS_A_CRASH: bool = false;
@@ -170,7 +171,7 @@ impl Suite for ServiceSuite {
         simpler::culprit(steps).cloned().into_iter().collect()
     }
 
-    fn hint(steps: &[Step]) -> Option<String> {
-        names::hint::<Self>(steps)
+    fn guesses(steps: &[Step]) -> Vec<Guess<Self>> {
+        names::guesses(steps)
     }
 }

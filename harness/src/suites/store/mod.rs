@@ -27,7 +27,7 @@ use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::requirement::{FULL, Requirement as _};
-use tenter_engine::{Lost, Outcome, Protocol, Rerun, Suite, Trial};
+use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
 pub(crate) use tenter_kernel::{Event, Snapshot};
 
 use crate::names;
@@ -83,6 +83,10 @@ impl Suite for StoreSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about ten seconds on two cores.
     const DEFAULT_CASES: u64 = 14_000;
+    /// Every probe, and as many random cases.
+    const QUICK_CASES: u64 = 2 * Self::PROBES;
+    const PROBES: u64 = 200;
+    const CAST: &[(&str, &[&str])] = names::CAST;
     const NAME_FIELDS: &[(&str, &str)] =
         &[("tenant", "t"), ("execution", "run-"), ("from", "run-"), ("to", "run-")];
     const FREE_FIELDS: &[&str] = &["payload", "state", "metadata"];
@@ -91,6 +95,10 @@ impl Suite for StoreSuite {
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         generate::case(draw, shape)
+    }
+
+    fn probe(place: usize, draw: &mut Draw<'_, '_>, shape: &Shape) -> Option<Vec<Step>> {
+        generate::probe(place, draw, shape)
     }
 
     fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {
@@ -147,7 +155,7 @@ impl Suite for StoreSuite {
         run::kept_across_open(trial)
     }
 
-    fn hint(steps: &[Step]) -> Option<String> {
-        names::hint::<Self>(steps)
+    fn guesses(steps: &[Step]) -> Vec<Guess<Self>> {
+        names::guesses(steps)
     }
 }

@@ -24,7 +24,7 @@ use step::Step;
 use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
-use tenter_engine::{Protocol, Suite, Trial};
+use tenter_engine::{Guess, Protocol, Suite, Trial};
 
 use crate::names;
 use crate::registration::Registration;
@@ -77,6 +77,8 @@ impl Suite for WorkflowSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that an engine which takes seconds to start has its verdict in about a minute.
     const DEFAULT_CASES: u64 = 480;
+    const QUICK_CASES: u64 = 2 * Self::CASES_AT_ONCE;
+    const CAST: &[(&str, &[&str])] = names::CAST;
     const CASES_AT_ONCE: u64 = 48;
     const TIME_TO_EXPLAIN: Duration = Duration::from_secs(20);
     const NAME_FIELDS: &[(&str, &str)] =
@@ -133,7 +135,7 @@ impl Suite for WorkflowSuite {
         label.map(String::from).into_iter().collect()
     }
 
-    fn hint(steps: &[Step]) -> Option<String> {
-        names::hint::<Self>(steps)
+    fn guesses(steps: &[Step]) -> Vec<Guess<Self>> {
+        names::guesses(steps)
     }
 }

@@ -7,6 +7,7 @@ mod forgery;
 mod jwt;
 mod lifecycle;
 mod links;
+mod probes;
 mod refs;
 mod revocation;
 mod table;
@@ -14,6 +15,7 @@ mod tenancy;
 mod world;
 
 pub(crate) use forgery::forged_token;
+pub(super) use probes::probe;
 pub(crate) use refs::forged_ref;
 use tenter_engine::draw::Draw;
 use world::{EVERY_FIELD, Field, World};
@@ -86,21 +88,7 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     let episode = draw.share(&episodes);
     let takes_turns = [Episode::Links, Episode::FlawedTokens].contains(&episode);
     let turn = if takes_turns { draw.turn() } else { 0 };
-    let has_tenants = has(&[TenantGrants]) + has(&[TenantTokens]) > 0;
-    let world =
-        World::new(draw, related_fields(episode, capabilities), shape.terms.tenants(), has_tenants);
-    let mut builder = Builder {
-        draw,
-        capabilities,
-        world,
-        configuration: Setup::default(),
-        steps: Vec::new(),
-        turn,
-    };
-    if capabilities.has(Jwt) {
-        builder.configuration.jwt = jwt::trust(builder.draw, &shape.terms.algorithms());
-    }
-    builder.configuration.secret = builder.world.secrets[0].clone();
+    let mut builder = Builder::new(draw, shape, related_fields(episode, capabilities), turn);
     builder.configure();
     for _ in 0..shape.stretch {
         builder.play(episode);
@@ -156,7 +144,27 @@ fn related_fields(episode: Episode, capabilities: Capabilities) -> Vec<(usize, &
     }
 }
 
-impl Builder<'_, '_, '_> {
+impl<'a, 'b, 'c> Builder<'a, 'b, 'c> {
+    fn new(
+        draw: &'a mut Draw<'b, 'c>,
+        shape: &Shape,
+        related: Vec<(usize, &'static [Field])>,
+        turn: usize,
+    ) -> Self {
+        let capabilities = shape.capabilities;
+        let has_tenants = capabilities.has(TenantGrants) || capabilities.has(TenantTokens);
+        let world = World::new(draw, related, shape.terms.tenants(), has_tenants);
+        let configuration = Setup {
+            jwt: capabilities
+                .has(Jwt)
+                .then(|| jwt::trust(draw, &shape.terms.algorithms()))
+                .flatten(),
+            secret: world.secrets[0].clone(),
+            ..Setup::default()
+        };
+        Self { draw, capabilities, world, configuration, steps: Vec::new(), turn }
+    }
+
     fn has(&self, capability: Capability) -> bool {
         self.capabilities.has(capability)
     }

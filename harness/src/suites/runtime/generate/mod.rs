@@ -14,6 +14,7 @@ use tenter_kernel::Principal;
 
 use super::Step;
 use super::messages::Config;
+use crate::names::{self, Pair};
 use crate::suites::runtime::Capability::{self, *};
 use crate::suites::runtime::{Capabilities, Shape};
 
@@ -98,7 +99,10 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
 
 pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> Vec<Step> {
     let tenants = if focus == Focus::Tenants && draw.chance(85) {
-        crate::names::related(draw)
+        draw.share(&[
+            (2, names::usual_in_turn as fn(&mut Draw<'_, '_>) -> Pair),
+            (1, names::related),
+        ])(draw)
     } else {
         ["t1", "t2"].map(String::from)
     };

@@ -8,7 +8,7 @@ use crate::suites::store::step::{Content, EXECUTION_KEYS, TENANT_KEYS};
 use crate::{markers, values};
 
 /// Types that a store might treat specially.
-const EVENT_TYPES: [&str; 6] = [
+pub(super) const EVENT_TYPES: [&str; 6] = [
     "EXECUTION_COMPLETED",
     "EXECUTION_STARTED",
     "EXECUTION_FAILED",

@@ -3,11 +3,13 @@
 
 mod content;
 mod looks;
+mod probes;
 mod special;
 mod tour;
 mod world;
 mod writes;
 
+pub(super) use probes::probe;
 use tenter_engine::draw::Draw;
 use world::{Stream, World};
 
@@ -60,6 +62,10 @@ pub(super) fn case(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
     if !is_about_names && is_related {
         draw.reshuffle();
     }
+    themed(draw, shape, theme, is_related)
+}
+
+fn themed(draw: &mut Draw<'_, '_>, shape: &Shape, theme: Theme, is_related: bool) -> Vec<Step> {
     let world = World::new(draw, is_related, shape.terms);
     let enabled = operations(draw, shape.capabilities, theme);
     let (curiosity, page_limit) = (draw.pick(&[60, 90, 30, 60, 0]), draw.pick(&[1, 2, 100, 1, 3]));

@@ -10,7 +10,7 @@ use tenter_engine::{is_interrupted, lock};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::multipart::{Form, Part};
 use ureq::{Agent, AsSendBody};
-use url::{Host, Url};
+use url::Url;
 
 use super::wire::{Payload, Wire};
 use crate::InputError;
@@ -83,9 +83,9 @@ pub(crate) fn check_host(url: &Url, allowed: &[String]) -> Result<(), String> {
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
 }
