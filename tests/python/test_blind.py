@@ -154,29 +154,17 @@ def test_serve_speaks_json_lines():
     assert listing == {"id": 4, "ok": {"executions": []}}
 
 
-@pytest.fixture
-def tenter_that_fails_stores(tmp_path):
+def test_the_measuring_script_counts_finds_by_steps_and_budget(tmp_path):
     mock = tmp_path / "tenter"
     mock.write_text(
         """#!/bin/sh
-[ "$2" = store ] || exit 0
-echo '{"failures":[{"requirement":"store.x","steps":2}],"stats":{"cases":5}}' > "$7/report.json"
+[ "$2 $4" = 'store --budget=standard' ] || exit 0
+echo '{"stats":{"steps":5001}}' > "${5#--out=}/report.json"
 exit 1
 """
     )
     mock.chmod(0o755)
-    return os.environ | {"TENTER_BIN": str(mock)}
-
-
-def test_measure_reports_finds_and_misses(tenter_that_fails_stores):
-    output = script("measure.py", "1", env=tenter_that_fails_stores).stdout
-    assert output.count("store.x (2 steps)") == 17
-    assert output.count("MISSED") == 13
-    assert output.endswith("found 17 of 30 (57%)\n")
-
-
-def test_measure_fails_when_a_base_does(tenter_that_fails_stores):
-    env = tenter_that_fails_stores
-    assert script("measure.py", "bases", env=env).returncode == 1
-    assert script("measure.py", "bases", "--only", "base-loom", env=env).returncode == 0
-    assert script("measure.py", "bases", "--only", "nothing", env=env).returncode == 2
+    env = os.environ | {"TENTER_BIN": str(mock)}
+    output = script("../../scripts/blind.py", "store-1", "authorizer-1", env=env).stdout
+    assert output.endswith("| store-1 | 17 | 0 | 0 | 17 |\n| authorizer-1 | 13 | 0 | 0 | 0 |\n")
+    assert script("../../scripts/blind.py", "nothing", env=env).returncode == 2
