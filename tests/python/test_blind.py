@@ -74,7 +74,7 @@ def test_rounds_are_alike_in_size_and_share_no_fault():
     for faults in catalogue.ROUNDS.values():
         suites = [fault.suite for fault in faults.values()]
         assert (suites.count("store"), suites.count("authorizer")) == (17, 13)
-    assert len(catalogue.SUBJECTS) == 93
+    assert len(catalogue.SUBJECTS) == 123
 
 
 def test_base_store_truncates_copies_and_deletes():

@@ -23,5 +23,5 @@ def faults(number: str) -> dict[str, type[Subject]]:
 
 
 BASES: dict[str, type[Subject]] = {"base-store": Store, "base-loom": Loom, "base-opaque": Opaque}
-ROUNDS = {number: faults(number) for number in ("1", "2", "3")}
+ROUNDS = {number: faults(number) for number in ("1", "2", "3", "4")}
 SUBJECTS = {name: kind for group in (BASES, *ROUNDS.values()) for name, kind in group.items()}
