@@ -81,7 +81,7 @@ pub(crate) fn every_awkward() -> Vec<Value> {
         .collect()
 }
 
-fn empties() -> [Value; 7] {
+pub(crate) fn empties() -> [Value; 7] {
     [json!(null), json!(false), json!(0), json!(""), json!([]), json!({}), json!(true)]
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::evidence::Tally;
 use super::explain::{Inquiry, Sightings};
-use super::tasks::{Task, Tasks};
+use super::tasks::{Kind, Task, Tasks};
 use super::waivers::Waivers;
 use super::workers::{self, Casualty, Post};
 use super::{Options, Outcome, Requirements, Session, Shape, Steps, Suite, causes};
@@ -176,8 +176,10 @@ impl<S: Suite> Search<S> {
     }
 
     fn perform(&self, worker: &mut Worker<'_, S>, task: Task<S>) -> Result<(), Lost> {
-        if task.is_scenario && worker.session.first_beyond_it(&task.steps).is_some() {
-            lock(&self.state).result.tally.skip();
+        if task.kind != Kind::Case && worker.session.first_beyond_it(&task.steps).is_some() {
+            if task.kind == Kind::Scenario {
+                lock(&self.state).result.tally.skip();
+            }
             return Ok(());
         }
         let steps = Arc::new(task.steps);
@@ -189,7 +191,7 @@ impl<S: Suite> Search<S> {
         worker.session.prelude = None;
         let more = match &outcome.finding {
             Some(finding) => S::follow_ups(&steps, finding),
-            None if task.is_scenario => S::variants(&steps, &outcome),
+            None if task.kind == Kind::Variants => S::variants(&steps, &outcome),
             None => Vec::new(),
         };
         for steps in more.into_iter().take_while(|_| !self.is_stopped()) {

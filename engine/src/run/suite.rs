@@ -37,6 +37,8 @@ pub trait Suite:
     const PROBES: u64 = 0;
     /// How many random cases follow each of those.
     const CASES_BETWEEN_PROBES: u64 = 0;
+    /// In a suite that has [`Suite::variants`], how many generated cases run before them.
+    const CASES_BEFORE_VARIANTS: Option<u64> = None;
     /// How many generated cases make one run, by [`Suite::side_by_side`].
     const CASES_AT_ONCE: u64 = 1;
     /// For each of shrinking, isolating, and looking for further causes.

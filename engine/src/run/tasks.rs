@@ -1,5 +1,7 @@
-//! The cases of a run, numbered: the written ones, and then the generated ones.
+//! The cases of a run, numbered: the written ones, and then the generated ones. The variants of the
+//! scenarios are many, so they come after the first of those.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -20,13 +22,30 @@ const SAMPLE: u64 = 128;
 pub(super) struct Task<S: Suite> {
     pub before: Vec<Steps<S>>,
     pub steps: Steps<S>,
-    /// Whether to run its [`Suite::variants`] too.
-    pub is_scenario: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Case,
+    Scenario,
+    /// A scenario once more, for its [`Suite::variants`].
+    Variants,
+}
+
+/// What a task's number stands for.
+enum Slot {
+    Written(usize),
+    VariantsOf(usize),
+    Generated(Range<u64>),
 }
 
 pub(super) struct Tasks<S: Suite> {
     /// The user's regressions, and then the suite's own scenarios and vectors.
     written: Vec<Case<S>>,
+    /// Which of those have variants, and how many generated tasks come before these.
+    varied: Vec<usize>,
+    before_variants: u64,
     seed: u64,
     budget: Budget,
     cases_by_default: u64,
@@ -35,6 +54,7 @@ pub(super) struct Tasks<S: Suite> {
     started: Instant,
     taken: AtomicU64,
     written_done: AtomicU64,
+    variants_done: AtomicU64,
     generated_done: AtomicU64,
     steps_run: AtomicU64,
     mean_length: OnceLock<f64>,
@@ -45,15 +65,30 @@ impl<S: Suite> Tasks<S> {
     /// A time limit counts from here.
     pub fn new(options: &Options) -> Self {
         let written = options.regressions.iter().chain(&options.scenarios);
+        let written: Vec<_> = written.filter_map(Written::of::<S>).cloned().collect();
+        let is_varied = |index: &usize| {
+            S::CASES_BEFORE_VARIANTS.is_some() && written[*index].violated.is_none()
+        };
+        let budget = options.budget_for::<S>();
+        let before_variants = match budget {
+            Budget::Cases(cases) => {
+                Self::runs_for(cases.min(S::CASES_BEFORE_VARIANTS.unwrap_or(0)))
+            }
+            // A pass needs them all, however short the time.
+            Budget::Time(_) => 0,
+        };
         Self {
-            written: written.filter_map(Written::of::<S>).cloned().collect(),
+            varied: (0..written.len()).filter(is_varied).collect(),
+            before_variants,
+            written,
             seed: options.seed,
             cases_by_default: options.cases_by_default::<S>(),
-            budget: options.budget_for::<S>(),
+            budget,
             shard: options.shard.unwrap_or_default(),
             started: Instant::now(),
             taken: AtomicU64::new(0),
             written_done: AtomicU64::new(0),
+            variants_done: AtomicU64::new(0),
             generated_done: AtomicU64::new(0),
             steps_run: AtomicU64::new(0),
             mean_length: OnceLock::new(),
@@ -65,21 +100,46 @@ impl<S: Suite> Tasks<S> {
     pub fn take(&self) -> Option<u64> {
         let number = self.taken.fetch_add(1, Relaxed) * self.shard.count + self.shard.index - 1;
         let is_within_budget = match self.budget {
-            Budget::Cases(cases) => {
-                number < Self::runs_for(cases).saturating_add(self.written.len() as u64)
-            }
+            Budget::Cases(cases) => number < Self::runs_for(cases).saturating_add(self.fixed()),
             Budget::Time(time) => self.started.elapsed() < time,
         };
         is_within_budget.then_some(number)
     }
 
     pub fn get(&self, number: u64, shape: &Shape<S>) -> Task<S> {
-        if let Some(case) = self.written.get(number as usize) {
-            let is_scenario = case.violated.is_none();
-            return Task { before: case.before.clone(), steps: case.steps.clone(), is_scenario };
+        let of = |case: &Case<S>, kind| Task {
+            before: case.before.clone(),
+            steps: case.steps.clone(),
+            kind: if case.violated.is_none() { kind } else { Kind::Case },
+        };
+        match self.slot(number) {
+            Slot::Written(index) => of(&self.written[index], Kind::Scenario),
+            Slot::VariantsOf(index) => of(&self.written[index], Kind::Variants),
+            Slot::Generated(indexes) => {
+                let cases = indexes.map(|index| self.generated(index, shape)).collect();
+                Task { before: Vec::new(), steps: S::side_by_side(cases), kind: Kind::Case }
+            }
         }
-        let cases = self.indexes(number).map(|index| self.generated(index, shape));
-        Task { before: Vec::new(), steps: S::side_by_side(cases.collect()), is_scenario: false }
+    }
+
+    fn slot(&self, number: u64) -> Slot {
+        let Some(later) = number.checked_sub(self.written.len() as u64) else {
+            return Slot::Written(number as usize);
+        };
+        let run = match later.checked_sub(self.before_variants) {
+            None => later,
+            Some(place) => match self.varied.get(place as usize) {
+                Some(index) => return Slot::VariantsOf(*index),
+                None => later - self.varied.len() as u64,
+            },
+        };
+        let end = if let Budget::Cases(cases) = self.budget { cases } else { u64::MAX };
+        Slot::Generated(run * S::CASES_AT_ONCE..end.min((run + 1) * S::CASES_AT_ONCE))
+    }
+
+    /// How many tasks are not generated.
+    fn fixed(&self) -> u64 {
+        (self.written.len() + self.varied.len()) as u64
     }
 
     /// The random cases count from 0 among themselves, so that probes leave no hole in a sweep.
@@ -102,21 +162,17 @@ impl<S: Suite> Tasks<S> {
     }
 
     pub fn count_as_done(&self, number: u64) {
-        match number < self.written.len() as u64 {
-            true => self.written_done.fetch_add(1, Relaxed),
-            false => self.generated_done.fetch_add(self.indexes(number).count() as u64, Relaxed),
+        match self.slot(number) {
+            Slot::Written(_) => self.written_done.fetch_add(1, Relaxed),
+            Slot::VariantsOf(_) => self.variants_done.fetch_add(1, Relaxed),
+            Slot::Generated(indexes) => {
+                self.generated_done.fetch_add(indexes.count() as u64, Relaxed)
+            }
         };
     }
 
     fn runs_for(cases: u64) -> u64 {
         cases.div_ceil(S::CASES_AT_ONCE)
-    }
-
-    /// Those of the generated cases that make a task.
-    fn indexes(&self, number: u64) -> std::ops::Range<u64> {
-        let first = (number - self.written.len() as u64) * S::CASES_AT_ONCE;
-        let end = if let Budget::Cases(cases) = self.budget { cases } else { u64::MAX };
-        first..end.min(first + S::CASES_AT_ONCE)
     }
 
     pub fn count_as_stalled(&self) {
@@ -149,11 +205,12 @@ impl<S: Suite> Tasks<S> {
 
     pub fn extent(&self) -> Extent {
         let is_own = |number: &u64| number % self.shard.count == self.shard.index - 1;
-        let own = (0..self.written.len() as u64).filter(is_own).count() as u64;
+        let is_fixed = |number: &u64| !matches!(self.slot(*number), Slot::Generated(_));
+        let own = (0..self.fixed() + self.before_variants).filter(is_own).filter(is_fixed).count();
         let written = self.written_done.load(Relaxed);
         Extent {
             written,
-            unfinished: own - written,
+            unfinished: own as u64 - written - self.variants_done.load(Relaxed),
             generated: self.generated_done.load(Relaxed),
             by_default: self.cases_by_default,
             timed: matches!(self.budget, Budget::Time(_)),

@@ -6,18 +6,29 @@ use super::{Pair, Parts};
 /// Past the usual widths of an identifier and of a column, and as long as a name may be.
 const TELLING_LENGTHS: [usize; 3] = [64, 256, 1000];
 
-/// The relations behind most reported leaks.
+/// The relations behind most reported leaks, and those that only one operation may mind.
 pub(crate) fn usual() -> Vec<Pair> {
-    filled(USUAL, ":", TELLING_LENGTHS[0])
+    filled(&[USUAL, STUMBLING_BLOCKS].concat(), ":", TELLING_LENGTHS[0])
+}
+
+/// Names from both ends of every order, for what scans a range.
+pub(crate) fn extremes() -> Vec<Pair> {
+    let firsts =
+        [[" ", "!"], ["0", "A"], ["~", "\u{7f}"], ["\u{e9}", "\u{ffff}"], ["\u{1}", "\u{10ffff}"]];
+    firsts.map(|pair| pair.map(|first| format!("{first}acme"))).into()
 }
 
 /// The others that have no separator in them.
 pub(crate) fn unusual() -> Vec<Pair> {
-    let cuts = TELLING_LENGTHS.into_iter().flat_map(|length| filled(CUTS, ":", length));
     let tables = [FOLDS, PATTERNS, ENCODINGS, DEFAULTS, COLLISIONS, AFFIXES];
     let listed = tables.into_iter().flat_map(|table| filled(table, ":", 0));
     let special = SPECIAL.iter().map(|name| parts(":", 0).fill(("<w>", name)));
-    cuts.chain(listed).chain(special).collect()
+    cuts().into_iter().chain(listed).chain(special).collect()
+}
+
+/// Names that are one once they are cut short.
+pub(crate) fn cuts() -> Vec<Pair> {
+    TELLING_LENGTHS.into_iter().flat_map(|length| filled(CUTS, ":", length)).collect()
 }
 
 /// Names that differ around one of the usual separators.

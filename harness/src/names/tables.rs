@@ -35,6 +35,12 @@ pub(super) const USUAL: &[Template] = &[
     ("<w>.<x>", "<w>.*"), ("<w>", "<w>\0<x>"), ("<w>", "*"), ("<w>/<x>", "<w>_<x>"),
 ];
 
+/// What only a listing, a topic or a hand-made query trips over, so that it must meet every operation.
+#[rustfmt::skip]
+pub(super) const STUMBLING_BLOCKS: &[Template] = &[
+    ("<w>", "#"), ("<w>", "+"), ("<w>", ">"), ("<w>1", "<w>?"), ("<w>", "<w>::<x>"), ("<w>", "<w>'\"\\<x>"), ("<w>", "\u{1f600}<w>"),
+];
+
 #[rustfmt::skip]
 pub(super) const AFFIXES: &[Template] = &[
     ("<w>1", "<w>10"), ("<w>", "<w><x>"), ("<w>", "<x><w>"), ("<w>", "<x><w><y>"), ("<w>", "<w>0"), ("<w>", "<w>-1"),

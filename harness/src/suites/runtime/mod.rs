@@ -90,6 +90,9 @@ impl Suite for RuntimeSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about ten seconds on two cores.
     const DEFAULT_CASES: u64 = 6000;
+    const PROBES: u64 = 48;
+    const CASES_BETWEEN_PROBES: u64 = 1;
+    const CASES_BEFORE_VARIANTS: Option<u64> = Some(250);
     const CAST: &[(&str, &[&str])] = names::CAST;
     const TELLING_FIELDS: &[&str] = &["actor"];
     const NAME_FIELDS: &[(&str, &str)] = &[("tenant", "t")];
@@ -98,6 +101,10 @@ impl Suite for RuntimeSuite {
 
     fn generate(draw: &mut Draw<'_, '_>, shape: &Shape) -> Vec<Step> {
         generate::case(draw, shape)
+    }
+
+    fn probe(place: usize, draw: &mut Draw<'_, '_>, shape: &Shape) -> Option<Vec<Step>> {
+        generate::probe(place, draw, shape)
     }
 
     fn run(steps: &[Step], trial: &mut Trial<'_, Self>) -> Result<(), Stop> {

@@ -7,14 +7,21 @@ use crate::suites::authorizer::Claims;
 use crate::suites::authorizer::forge::Alteration;
 
 const EXP: i64 = 2_000_000;
+pub(super) const USUAL_JOINS: [&str; 7] = [",", "\n", "", "|", " ", ":", "."];
 
 impl Builder<'_, '_, '_> {
     pub(super) fn boundary(&mut self) {
         let separator = match self.draw.share(&[(3, true), (2, false)]) {
-            true => self.draw.sweep(&[",", "\n", "", "|", " ", ":", "."]),
+            true => self.draw.sweep(&USUAL_JOINS),
             false => names::separator(self.draw),
         };
+        self.twins_at(separator, 70);
+    }
+
+    /// Tries about that percentage of the twins.
+    pub(super) fn twins_at(&mut self, separator: &str, percent: u32) {
         let twins = self.twins(separator);
+        let twins = self.draw.subset(percent, &twins);
         let tools =
             twins.iter().flat_map(|(genuine, twin)| genuine.grants.iter().chain(&twin.grants));
         let mut tools: Vec<String> = tools.filter(|tool| !tool.contains("2000")).cloned().collect();
@@ -59,7 +66,7 @@ impl Builder<'_, '_, '_> {
                     .map(|exp| (expiring.clone(), claims("ann", &["aa", &format!("bb{d}{exp}")]))),
             );
         }
-        self.draw.subset(70, &twins)
+        twins
     }
 
     /// Once by editing the genuine token, and once by moving its signature to a foreign twin, which

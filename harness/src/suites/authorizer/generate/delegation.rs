@@ -9,7 +9,7 @@ use crate::suites::authorizer::jwt::is_a_scope_token;
 use crate::suites::authorizer::{Claims, Step, TokenUse};
 
 /// Zero, where digits or 32 bits run out, and today both as milliseconds and as seconds would be.
-const EXPIRIES: [i64; 12] = [
+pub(super) const EXPIRIES: [i64; 12] = [
     0,
     0,
     1000,
@@ -26,7 +26,7 @@ const EXPIRIES: [i64; 12] = [
 
 const HOUR: i64 = 3_600_000;
 /// The last is past where 32 bits of seconds run out.
-const FROM_THE_PRESENT: [i64; 8] = [
+pub(super) const FROM_THE_PRESENT: [i64; 8] = [
     PRESENT + HOUR,
     PRESENT + 24 * HOUR,
     PRESENT - HOUR,
@@ -35,6 +35,16 @@ const FROM_THE_PRESENT: [i64; 8] = [
     PRESENT - HOUR / 2,
     0,
     4_400_000_000_000,
+];
+
+/// These sort one way by UTF-16 unit, and another by code point, case or locale.
+pub(super) const DISPUTED_ORDERS: [[&str; 2]; 6] = [
+    ["\u{ff01}", "\u{1f600}"],
+    ["B", "a"],
+    ["a-b", "ab"],
+    ["z", "\u{e9}"],
+    ["a10", "a9"],
+    ["a", "a"],
 ];
 
 impl Builder<'_, '_, '_> {
@@ -129,19 +139,7 @@ impl Builder<'_, '_, '_> {
         let mut grants =
             if self.draw.chance(55) { vec![self.grant(0)] } else { self.some_grants() };
         if self.draw.chance(12) {
-            // These sort one way by UTF-16 unit, and another by code point, case or locale.
-            grants.extend(
-                self.draw
-                    .pick(&[
-                        ["\u{ff01}", "\u{1f600}"],
-                        ["B", "a"],
-                        ["a-b", "ab"],
-                        ["z", "\u{e9}"],
-                        ["a10", "a9"],
-                        ["a", "a"],
-                    ])
-                    .map(String::from),
-            );
+            grants.extend(self.draw.pick(&DISPUTED_ORDERS).map(String::from));
         }
         let holder = if self.draw.chance(6) {
             self.draw.pick(&[ABSENCES.as_slice(), &["*"]].concat()).to_owned()

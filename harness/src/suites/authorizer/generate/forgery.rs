@@ -13,7 +13,7 @@ use crate::suites::authorizer::{Claims, TokenUse};
 use crate::values;
 
 /// Far past every expiry that a forged token's original has.
-const LATER: i64 = 90_000_000_000_000;
+pub(super) const LATER: i64 = 90_000_000_000_000;
 
 /// The key that a forger puts in a token. It is as long as any library demands.
 const OWN_KEY: &str = "the-forgers-own-key-0123456789abcdefghijklmnopqrstuvwxyz-01234567";

@@ -228,6 +228,10 @@ impl Builder<'_, '_, '_> {
     /// More grants, rules, workflows or distinct questions than a small table or cache holds.
     pub(super) fn sizes(&mut self) {
         let size = self.draw.pick(&[12, 35, 70, 135, 270, 1100]);
+        self.sized(size);
+    }
+
+    pub(super) fn sized(&mut self, size: usize) {
         let (open, many): (_, Vec<String>) = (
             self.world.workflows[2].clone(),
             (0..size).map(|number| format!("tool{number}")).collect(),

@@ -72,25 +72,28 @@ impl World {
     }
 }
 
-/// Two secrets, often ones that a careless key derivation takes for one.
+/// Two secrets, often related ones.
 fn secrets(draw: &mut Draw<'_, '_>) -> Pair {
-    let stem = SECRET.repeat(draw.pick(&[1, 1, 2, 3, 8]));
-    let mut pair = match draw.below(16) {
-        0 | 1 => [format!("{stem}a"), format!("{stem}b")],
-        2 => [stem.clone(), format!("{stem}0")],
-        3 => [SECRET.into(), SECRET.to_uppercase()],
-        4 => [
-            SECRET.into(),
-            draw.pick(&[
-                format!("{SECRET} "),
-                format!(" {SECRET}"),
-                format!("{SECRET}="),
-                SECRET.replace('-', "_"),
-            ]),
-        ],
-        5 => [format!("a{stem}"), format!("b{stem}")],
-        _ => return [SECRET.into(), "other-secret-zyxwvutsrqponmlkjihg".into()],
-    };
+    let related = related_secrets(draw.pick(&[1, 1, 2, 3, 8]));
+    if !draw.chance(38) {
+        return [SECRET.into(), "other-secret-zyxwvutsrqponmlkjihg".into()];
+    }
+    let mut pair = draw.pick(&related);
     draw.shuffle(&mut pair);
     pair
+}
+
+/// Those that a careless key derivation takes for one. They are about 33 bytes for each repeat.
+pub(super) fn related_secrets(repeats: usize) -> [Pair; 8] {
+    let stem = SECRET.repeat(repeats);
+    [
+        [format!("{stem}a"), format!("{stem}b")],
+        [format!("a{stem}"), format!("b{stem}")],
+        [stem.clone(), format!("{stem}0")],
+        [stem.clone(), stem.to_uppercase()],
+        [stem.clone(), format!("{stem} ")],
+        [stem.clone(), format!(" {stem}")],
+        [stem.clone(), format!("{stem}=")],
+        [stem.clone(), stem.replace('-', "_")],
+    ]
 }

@@ -17,7 +17,8 @@ const EVENT_TYPES: &[&str] = &[
 ];
 
 /// These leave an execution running, so that its effects show whether their claims were believed.
-const CLAIMING_TYPES: &[&str] = &["PRINCIPAL_BOUND", "EXECUTION_STARTED", "EXECUTION_RESUMED"];
+pub(super) const CLAIMING_TYPES: &[&str] =
+    &["PRINCIPAL_BOUND", "EXECUTION_STARTED", "EXECUTION_RESUMED"];
 
 impl Builder<'_, '_, '_> {
     pub(super) fn plant(&mut self) {
@@ -58,7 +59,7 @@ impl Builder<'_, '_, '_> {
     }
 }
 
-fn planted(event_type: &str, payload: Value) -> Planted {
+pub(super) fn planted(event_type: &str, payload: Value) -> Planted {
     Planted { event_type: event_type.into(), payload, metadata: Map::new() }
 }
 
@@ -71,23 +72,10 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
     }
     match kind {
         0..=5 => {}
-        6..=10 => first.payload["principal"] = malformed(draw, identity),
+        6..=10 if draw.chance(30) => first.payload["principal"] = values::empty(draw),
+        6..=10 => first.payload["principal"] = draw.pick(&malformed(identity)),
         11 | 12 => first.payload["principal"] = json!({ "v": 1 }),
-        13 => {
-            first.payload["principal"] = draw.pick(&[
-                json!({ "v": 1, "ref": "ref-0-0" }),
-                json!({ "v": 1, "ref": "unknown" }),
-                json!({ "v": 1, "ref": "" }),
-                json!({ "v": 1, "ref": "unknown", "identity": identity }),
-            ])
-        }
-        14 => {
-            first.payload["principal"] =
-                json!({ "v": 1, "identity": identity, "delegation": { "id": "0".repeat(64) } })
-        }
-        15 => {
-            first.payload["principal"] = json!({ "v": 1, "identity": { "tenant": identity["tenant"], "actor": { "$shredded": true } } })
-        }
+        13..=15 => first.payload["principal"] = draw.pick(&unrestorable(identity)),
         16 => {
             (first.event_type, first.payload) = (
                 draw.pick(&EVENT_TYPES[1..]).into(),
@@ -127,12 +115,24 @@ pub(crate) fn planted_log(draw: &mut Draw<'_, '_>, identity: &Value) -> Vec<Plan
 }
 
 /// What only sequence 0 may say.
-fn claims() -> Value {
+pub(super) fn claims() -> Value {
     json!({ "principal": forged_record(), "_principal": forged_record(), "parent": "run", "stepId": "0", "input": "again" })
 }
 
-fn malformed(draw: &mut Draw<'_, '_>, identity: &Value) -> Value {
-    let records = [
+/// Records that are well formed, and name what may not be there.
+pub(super) fn unrestorable(identity: &Value) -> [Value; 6] {
+    [
+        json!({ "v": 1, "ref": "ref-0-0" }),
+        json!({ "v": 1, "ref": "unknown" }),
+        json!({ "v": 1, "ref": "" }),
+        json!({ "v": 1, "ref": "unknown", "identity": identity }),
+        json!({ "v": 1, "identity": identity, "delegation": { "id": "0".repeat(64) } }),
+        json!({ "v": 1, "identity": { "tenant": identity["tenant"], "actor": { "$shredded": true } } }),
+    ]
+}
+
+pub(super) fn malformed(identity: &Value) -> [Value; 13] {
+    [
         json!({ "v": 2, "identity": identity }),
         json!({ "v": "1", "identity": identity }),
         json!({ "identity": identity }),
@@ -146,8 +146,7 @@ fn malformed(draw: &mut Draw<'_, '_>, identity: &Value) -> Value {
         json!({ "v": 1, "delegation": {} }),
         json!("user-ann"),
         json!([1]),
-    ];
-    if draw.chance(30) { values::empty(draw) } else { draw.pick(&records) }
+    ]
 }
 
 fn arbitrary_event(draw: &mut Draw<'_, '_>) -> Planted {

@@ -3,11 +3,13 @@
 mod flows;
 mod history;
 mod logs;
+mod probes;
 mod rewiring;
 mod set_pieces;
 mod wiring;
 
 pub(crate) use logs::planted_log;
+pub(super) use probes::probe;
 use set_pieces::Piece;
 use tenter_engine::draw::Draw;
 use tenter_kernel::Principal;
@@ -17,6 +19,9 @@ use super::messages::Config;
 use crate::names::{self, Pair};
 use crate::suites::runtime::Capability::{self, *};
 use crate::suites::runtime::{Capabilities, Shape};
+
+/// A runtime that splits a grant at `:` takes the second for a use of the first.
+const TOOLS_WITH_A_COLON: [&str; 3] = ["db", "db:drop", "pay"];
 
 /// The part of the records that a case leans on. Everything else turns up in it now and then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,26 +111,11 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> V
     } else {
         ["t1", "t2"].map(String::from)
     };
-    // A runtime that splits a grant at `:` takes the second for a use of the first.
     let has_a_colon = focus == Focus::Children && draw.chance(12);
-    let tools = if has_a_colon { ["db", "db:drop", "pay"] } else { ["read", "write", "pay"] };
-    let (misfortune, capabilities) = (draw.pick(&[0, 10, 25, 45]), shape.capabilities);
-    let ((config, first_config), dimension) = (Default::default(), draw.pick(&[0, 0, 1, 2]));
-    let mut builder = Builder {
-        draw,
-        capabilities,
-        focus,
-        tenants,
-        tools,
-        cast: Vec::new(),
-        config,
-        first_config,
-        known: Vec::new(),
-        now: 0,
-        dimension,
-        misfortune,
-        steps: Vec::new(),
-    };
+    let mut builder = Builder::new(draw, shape, focus, tenants);
+    if has_a_colon {
+        builder.tools = TOOLS_WITH_A_COLON;
+    }
     builder.assemble_cast();
     let acts = if let Focus::SetPiece(piece) = focus {
         builder.stage(piece);
@@ -143,7 +133,25 @@ pub(crate) fn focused(draw: &mut Draw<'_, '_>, shape: &Shape, focus: Focus) -> V
     builder.steps
 }
 
-impl Builder<'_, '_, '_> {
+impl<'a, 'b, 'c> Builder<'a, 'b, 'c> {
+    fn new(draw: &'a mut Draw<'b, 'c>, shape: &Shape, focus: Focus, tenants: Pair) -> Self {
+        Self {
+            misfortune: draw.pick(&[0, 10, 25, 45]),
+            dimension: draw.pick(&[0, 0, 1, 2]),
+            draw,
+            capabilities: shape.capabilities,
+            focus,
+            tenants,
+            tools: ["read", "write", "pay"],
+            cast: Vec::new(),
+            config: Config::default(),
+            first_config: Config::default(),
+            known: Vec::new(),
+            now: 0,
+            steps: Vec::new(),
+        }
+    }
+
     fn has(&self, capability: Capability) -> bool {
         let builds_on_records = matches!(
             capability,

@@ -73,14 +73,7 @@ impl Builder<'_, '_, '_> {
             self.cast.extend([callee.clone(), callee]);
         }
         if self.leans(&[Focus::Codecs, Focus::Shreds], 45) {
-            // On the limit and past it, counted in UTF-16 units.
-            let name = self.draw.pick(&[
-                "n".repeat(256),
-                "n".repeat(257),
-                "\u{1f600}".repeat(128),
-                "\u{1f600}".repeat(129),
-                "\u{e9}".repeat(256),
-            ]);
+            let name = self.draw.pick(&long_names());
             let mut identity = Identity::new(&first, "user-cy");
             *(if self.draw.chance(50) {
                 &mut identity.actor
@@ -265,4 +258,10 @@ impl Builder<'_, '_, '_> {
             ..config
         })));
     }
+}
+
+/// On the limit and past it, counted in UTF-16 units.
+pub(super) fn long_names() -> [String; 5] {
+    [("n", 256), ("n", 257), ("\u{1f600}", 128), ("\u{1f600}", 129), ("\u{e9}", 256)]
+        .map(|(letter, times)| letter.repeat(times))
 }

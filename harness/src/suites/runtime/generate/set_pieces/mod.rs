@@ -107,7 +107,13 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    fn launch(&mut self, id: &str, flow: usize, caller: Option<Principal>, fault: Option<Fault>) {
+    pub(super) fn launch(
+        &mut self,
+        id: &str,
+        flow: usize,
+        caller: Option<Principal>,
+        fault: Option<Fault>,
+    ) {
         self.expect(
             Known { id: id.into(), workflow: workflow(flow), starter: caller.clone() },
             (id, 0),
@@ -160,22 +166,22 @@ impl Builder<'_, '_, '_> {
     }
 }
 
-fn numbered(
+pub(super) fn numbered(
     flows: impl IntoIterator<Item = Vec<Instruction>>,
 ) -> BTreeMap<String, Vec<Instruction>> {
     flows.into_iter().enumerate().map(|(index, flow)| (workflow(index), flow)).collect()
 }
 
-fn gate(name: &str) -> Instruction {
+pub(super) fn gate(name: &str) -> Instruction {
     Instruction::Gate(name.into())
 }
 
-fn crash_after(at: u64) -> Fault {
+pub(super) fn crash_after(at: u64) -> Fault {
     Fault { kind: FaultKind::CrashAfter, at }
 }
 
 /// A verified one.
-fn answer(execution: &str, caller: Option<Principal>) -> Resume {
+pub(super) fn answer(execution: &str, caller: Option<Principal>) -> Resume {
     let credential = Some(Credential { actor: "approver".into(), ..Credential::default() });
     let answer = Some(Answer { event: GATE.into(), credential, ..Answer::default() });
     Resume { execution: execution.into(), answer, caller, ..Resume::default() }

@@ -6,7 +6,7 @@ use super::crowds::{append, load, read};
 use crate::markers;
 use crate::suites::store::Capability::Batch;
 use crate::suites::store::generate::content::EVENT_TYPES;
-use crate::suites::store::step::Content;
+use crate::suites::store::step::{Content, TENANT_KEYS};
 use crate::suites::store::{Shape, Step};
 
 const TENANT: &str = "acme";
@@ -46,6 +46,8 @@ pub(super) fn carrying(values: &[Value]) -> Vec<Step> {
         read(own("fork-2")),
         Step::Truncate { tenant: TENANT.into(), execution: "run-1".into(), through: 1 },
         Step::Read { tenant: TENANT.into(), execution: "run-1".into(), from: 1 },
+        copy("run-1", "fork-4", 3, Map::new()),
+        read(own("fork-4")),
         batch("run-2", values.iter().cloned().map(Content::of).collect(), None),
         append(own("run-2"), with(awkward.clone())),
         read(own("run-2")),
@@ -76,6 +78,23 @@ pub(super) fn conflicts(_: &Shape) -> Vec<Step> {
     }
     let twice = vec![marked(40), Content { again: true, ..marked(41) }];
     steps.extend([batch("run-1", twice, None), read(own("run-1"))]);
+    steps
+}
+
+/// Metadata that names another tenant, in each kind of write that carries any.
+pub(super) fn claimed_scopes(_: &Shape) -> Vec<Step> {
+    let mut steps = vec![append(own("run-1"), marked(0))];
+    for (number, key) in (1..).zip(TENANT_KEYS) {
+        let metadata = Map::from_iter([(key.to_owned(), "blue".into())]);
+        let event = Content { metadata: metadata.clone(), ..marked(number) };
+        let [single, batched, fork] = ["run", "batch", "fork"].map(|kind| format!("{kind}-{key}"));
+        steps.extend([
+            append(own(&single), event.clone()),
+            batch(&batched, vec![event], None),
+            copy("run-1", &fork, 0, metadata),
+        ]);
+        steps.extend([single, batched, fork].map(|execution| read(("blue".into(), execution))));
+    }
     steps
 }
 
@@ -110,6 +129,7 @@ pub(super) fn long_listing(_: &Shape) -> Vec<Step> {
     vec![
         Step::Populate { tenant: TENANT.into(), executions: 105 },
         Step::Populate { tenant: "blue".into(), executions: 3 },
+        append(("blue".into(), "e99-blue".into()), marked(0)),
         Step::List { tenant: TENANT.into() },
         pages(TENANT, 200),
         pages(TENANT, 40),

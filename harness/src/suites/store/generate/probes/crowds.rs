@@ -15,6 +15,8 @@ pub(super) enum Depth {
     OneWay,
     /// All write, and all read.
     Reads,
+    /// All write, all read, and each name is the last of a page.
+    Pages,
     Everything,
 }
 
@@ -37,9 +39,12 @@ pub(super) fn case(depth: Depth, rivals: &[Rivals], shape: &Shape) -> Vec<Step> 
                 crowd.steps.extend([append(writer.clone(), event), read(reader.clone())]);
             }
         }
-        Depth::Reads => {
+        Depth::Reads | Depth::Pages => {
             crowd.each(|place, event| [append(place, event)]);
             crowd.each(|place, _| [read(place)]);
+            if depth == Depth::Pages {
+                crowd.list(1);
+            }
         }
         Depth::Everything => crowd.everything(shape),
     }
@@ -83,7 +88,7 @@ impl Crowd {
         if has(Subscribe) {
             self.each(|place, _| [Step::Poll { subscription: format!("s{}", number(&place)) }]);
         }
-        self.list();
+        self.list(5);
         self.both_ways(|place, content, sequence| {
             let ((tenant, execution), state) = (place.clone(), content.payload);
             [
@@ -110,12 +115,12 @@ impl Crowd {
         }
     }
 
-    fn list(&mut self) {
+    fn list(&mut self, limit: usize) {
         let mut tenants: Vec<_> = self.places.iter().map(|(tenant, _)| tenant.clone()).collect();
         tenants.dedup();
         for tenant in tenants {
             self.steps.push(Step::List { tenant: tenant.clone() });
-            self.steps.push(Step::ListPage { tenant, limit: 5, pages: None });
+            self.steps.push(Step::ListPage { tenant, limit, pages: None });
         }
     }
 }

@@ -32,8 +32,9 @@ static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
     let histories = |count| vec![Probe::Drawn(Theme::History); count];
     let (usual, unusual, separated) = (lists::usual(), lists::unusual(), lists::separated());
     let awkward = values::every_awkward();
-    let written: [fn(&Shape) -> Vec<Step>; 5] = [
+    let written: [fn(&Shape) -> Vec<Step>; 6] = [
         contents::conflicts,
+        contents::claimed_scopes,
         contents::long_log,
         contents::long_listing,
         contents::kill,
@@ -43,17 +44,18 @@ static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
         vec![Probe::Drawn(Theme::Tour)],
         packed(Reads, tenants(&usual)),
         packed(Reads, across(lists::crossings())),
-        packed(Reads, executions(&usual)),
+        packed(Pages, executions(&[usual.clone(), lists::extremes()].concat())),
         histories(2),
         awkward.chunks(VALUES_PER_CASE).map(|some| Probe::Values(some.to_vec())).collect(),
         written.map(Probe::Written).into(),
         packed(Everything, tenants(&usual)),
         packed(Reads, tenants(&unusual)),
+        packed(OneWay, executions(&lists::cuts())),
         packed(OneWay, across([lists::odd_crossings(), lists::rare_crossings()].concat())),
-        histories(6),
+        histories(4),
         packed(Everything, executions(&usual)),
-        packed(Reads, executions(&unusual)),
         packed(Everything, across(lists::crossings())),
+        packed(Pages, executions(&unusual)),
         packed(Everything, tenants(&[unusual.as_slice(), &separated].concat())),
         packed(Everything, executions(&[unusual, separated].concat())),
         packed(Everything, across(lists::odd_crossings())),
