@@ -91,7 +91,7 @@ def main() -> None:
         ),
         ("Peak memory at ten times the cases", "at most 1.2", memory),
         *(
-            (f"Time a step in {suite} cases ten times as long", "at most 1.5", long_cases(suite))
+            (f"Time a step in {suite} cases ten times as long", "at most 1.2", long_cases(suite))
             for suite in SUITES
         ),
     ]

@@ -41,7 +41,9 @@ pub(crate) fn in_text(text: &str, found: &mut impl FnMut(u64)) {
         in_plain(&lowered, found);
         in_hex(&lowered, found);
     }
-    in_hex(text, found);
+    if text.contains(IN_HEX) {
+        in_hex(text, found);
+    }
     if text.contains("109,") {
         in_bytes(
             text.split(',')
@@ -85,7 +87,9 @@ pub(crate) fn in_members(members: &serde_json::Map<String, Value>, found: &mut i
 }
 
 fn in_plain(text: &str, found: &mut impl FnMut(u64)) {
-    for rest in text.split(START).skip(1) {
+    // Most texts are short, and setting up a search for the whole word would cost more than it saves.
+    let ends = memchr::memchr_iter(b'k', text.as_bytes()).map(|place| text.split_at(place + 1));
+    for (_, rest) in ends.filter(|(before, _)| before.ends_with(START)) {
         let (digits, after) = rest.split_at(window(rest, |byte| byte.is_ascii_digit()).len());
         if let Some(number) = digits.parse().ok().filter(|_| after.starts_with(END)) {
             found(number);

@@ -201,6 +201,16 @@ mod tests {
     }
 
     #[test]
+    fn the_protocol_page_lists_every_reserved_word() {
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/protocol.md");
+        let page = std::fs::read_to_string(page).unwrap();
+        let listed = page.lines().find(|line| line.starts_with("The reserved words")).unwrap();
+        for word in SPECIAL.iter().filter(|word| is_plain(&format!("{word}0")) && !word.is_empty()) {
+            assert!(listed.contains(&format!("`{word}`")), "{word}");
+        }
+    }
+
+    #[test]
     fn only_the_protocols_plain_names_are_plain() {
         assert!(WORDS.iter().all(|word| is_plain(word)));
         assert!(

@@ -8,6 +8,7 @@ mod bad_files;
 mod certify;
 mod faults;
 mod formats;
+mod output;
 mod pinned;
 mod replay;
 mod stale;

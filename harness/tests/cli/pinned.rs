@@ -26,7 +26,7 @@ fn the_list_of_requirements_is_as_published() {
 #[test]
 fn a_seed_gives_the_same_report() {
     for suite in ["store", "authorizer", "runtime"] {
-        let run = tenter(&format!("certify {suite} --seed 1 --cases 500 --jobs 1")).exits(0);
+        let run = tenter(&format!("certify {suite} --seed 1 --cases 500 --jobs 1 -v")).exits(0);
         insta::with_settings!({ filters => vec![(r"\d+\.\d s", "_ s")] }, {
             insta::assert_snapshot!(format!("{suite}_passes"), run.text);
         });

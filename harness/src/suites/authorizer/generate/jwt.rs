@@ -13,6 +13,8 @@ const ADDRESSES: [[&str; 2]; 4] = [
     ["issuer", "api"],
     ["urn:example:issuer", "api.orders"],
 ];
+/// How many values [`Builder::rotation`] tells apart, or takes twice as often.
+pub(super) const ROTATIONS: usize = 6;
 
 pub(super) fn trust(draw: &mut Draw<'_, '_>, algorithms: &[Algorithm]) -> Option<Trust> {
     let [issuer, audience] = draw
@@ -50,15 +52,31 @@ impl Builder<'_, '_, '_> {
         }
     }
 
+    /// Every flaw, under one trusted key.
+    pub(super) fn every_flaw(&mut self, alg: Algorithm) {
+        let Some(trust) = &mut self.configuration.jwt else { return };
+        trust.keys.truncate(1);
+        trust.keys[0].alg = alg;
+        let groups = flaws::groups(trust, &trust.keys[0]);
+        self.configure();
+        // A case ends at its first violation, so the likeliest of each group come first.
+        let mut all: Vec<_> =
+            groups.into_iter().flat_map(|group| group.into_iter().enumerate()).collect();
+        all.sort_by_key(|(place, _)| *place);
+        for (_, flaw) in all {
+            self.issue_and_ask(flaw.key, flaw.changes);
+        }
+    }
+
     /// A key that has verified is retired, or another takes its name, or the addresses change.
-    pub(super) fn rotation(&mut self) {
+    pub(super) fn rotation(&mut self, way: usize) {
         let Some((old, mut trust)) = self.key(true).zip(self.configuration.jwt.clone()) else {
             return;
         };
         self.issue_and_ask(old.clone(), Changes::default());
         let again = self.steps.last().cloned();
         let new = Key { seed: 3 - old.seed, ..old.clone() };
-        match self.draw.below(6) {
+        match way {
             0 | 1 => trust.keys = vec![new],
             2 | 3 => trust.keys = vec![Key { kid: format!("key-{}", new.seed), ..new }],
             4 => trust.issuer.push_str("-2"),

@@ -184,7 +184,10 @@ impl<'a, 'b, 'c> Builder<'a, 'b, 'c> {
             Episode::Exchange => self.exchange(),
             Episode::Revocation => self.revocation(),
             Episode::FlawedTokens => self.flawed_tokens(self.turn),
-            Episode::Rotation => self.rotation(),
+            Episode::Rotation => {
+                let way = self.draw.below(jwt::ROTATIONS);
+                self.rotation(way);
+            }
             Episode::Sizes => self.sizes(),
         }
     }

@@ -1,7 +1,7 @@
 //! Searches every answer, whole, for the markers of other tenants. It needs no model, so a leak is
 //! found whatever else is wrong with the answer, and wherever in it the leak sits.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use tenter_engine::Error;
 use tenter_engine::text::{excerpt, show};
@@ -14,11 +14,11 @@ use crate::suites::store::{Event, Reply, Request, Step};
 const CONTEXT_BYTES: usize = 60;
 
 /// Who sends each marker of a case. `None` if several tenants do.
-pub(super) struct Owners<'s>(HashMap<u64, Option<&'s str>>);
+pub(super) struct Owners<'s>(BTreeMap<u64, Option<&'s str>>);
 
 impl<'s> Owners<'s> {
     pub fn of(steps: &'s [Step]) -> Self {
-        let mut owners = HashMap::new();
+        let mut owners = BTreeMap::new();
         for step in steps.iter().flat_map(Step::parts) {
             let Some((tenant, _)) = step.place() else { continue };
             let own = &mut |marker| {

@@ -1,5 +1,6 @@
 //! From a step to its request, if the protocol's condition for it holds.
 
+use std::slice;
 use std::sync::Arc;
 
 use crate::json::{PLAIN_BYTES, is_plain, weight, weight_of_members};
@@ -11,15 +12,22 @@ use crate::suites::store::{Event, Request, Snapshot, Step};
 impl Model {
     /// For the steps that are one request.
     pub fn request_for(&self, step: &Step) -> Option<Request> {
-        Some(match step.clone() {
+        match step {
             Step::Append { tenant, execution, event, at } => {
-                let event = self.place_events(&tenant, &execution, &[event], at)?.pop()?;
-                Request::Append { tenant, execution, event }
+                let event = self.place_events(tenant, execution, slice::from_ref(event), *at)?.pop()?;
+                Some(Request::Append { tenant: tenant.clone(), execution: execution.clone(), event })
             }
             Step::AppendBatch { tenant, execution, events, at } => {
-                let events = self.place_events(&tenant, &execution, &events, at)?;
-                Request::AppendBatch { tenant, execution, events }
+                let events = self.place_events(tenant, execution, events, *at)?;
+                let (tenant, execution) = (tenant.clone(), execution.clone());
+                Some(Request::AppendBatch { tenant, execution, events })
             }
+            other => self.request_without_events(other.clone()),
+        }
+    }
+
+    fn request_without_events(&self, step: Step) -> Option<Request> {
+        Some(match step {
             Step::Read { tenant, execution, from } => Request::Read { tenant, execution, from },
             Step::List { tenant } => Request::List { tenant },
             Step::Subscribe { tenant, execution, subscription } => {

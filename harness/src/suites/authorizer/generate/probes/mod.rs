@@ -30,6 +30,9 @@ enum Probe {
     /// Claims that run together at this separator.
     Twins(&'static str),
     Tokens,
+    /// JWTs in the algorithm that the subject declares at this place.
+    Flaws(usize),
+    Rotation(usize),
     Secrets,
     Absences,
     Size,
@@ -52,6 +55,8 @@ static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
         (lists::usual(), lists::unusual(), [Tenant, Tool, Actor, Workflow, Resource]);
     [
         vec![Probe::Tokens],
+        [0, 1].map(Probe::Flaws).into(),
+        [0, 2, 4, 5].map(Probe::Rotation).into(),
         names(&every, &usual),
         delegated(&usual),
         vec![Probe::Absences, Probe::Secrets, Probe::Size],
@@ -71,13 +76,14 @@ pub(in crate::suites::authorizer) fn probe(
     shape: &Shape,
 ) -> Option<Vec<Step>> {
     let mut builder = Builder::new(draw, shape, vec![(1, &[])], 0);
-    builder.probe(PROBES.get(place)?, shape.terms.tenants().tenant_format.is_none());
+    builder.probe(PROBES.get(place)?, shape);
     Some(builder.steps).filter(|steps| !steps.is_empty())
 }
 
 impl Builder<'_, '_, '_> {
     /// It adds no step if the subject lacks what the probe is about.
-    fn probe(&mut self, probe: &Probe, has_free_tenants: bool) {
+    fn probe(&mut self, probe: &Probe, shape: &Shape) {
+        let has_free_tenants = shape.terms.tenants().tenant_format.is_none();
         let (has_tokens, has_a_table) =
             (self.has(Delegation) || self.has(Jwt), !self.has(TokenOnly));
         match probe {
@@ -99,6 +105,13 @@ impl Builder<'_, '_, '_> {
             }
             Probe::Twins(separator) if self.has(Delegation) => self.twins_at(separator, 100),
             Probe::Tokens if has_tokens => self.tokens(),
+            Probe::Flaws(place) if self.has(Jwt) => {
+                shape.terms.algorithms().get(*place).into_iter().for_each(|alg| self.every_flaw(*alg))
+            }
+            Probe::Rotation(way) if self.has(Jwt) => {
+                self.configure();
+                self.rotation(*way);
+            }
             Probe::Secrets if self.has(Delegation) => self.secrets(),
             Probe::Absences => {
                 if has_a_table && self.has(Resources) {
