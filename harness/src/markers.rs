@@ -33,7 +33,7 @@ pub(crate) fn in_text(text: &str, found: &mut impl FnMut(u64)) {
         return;
     }
     in_plain(text, found);
-    if text.len() < SHORTEST * 4 / 3 {
+    if text.len() < SHORTEST * 4 / 3 || !text.bytes().any(is_telltale) {
         return;
     }
     if text.contains("MARK") || text.contains("6D61726B") {
@@ -84,6 +84,11 @@ pub(crate) fn in_members(members: &serde_json::Map<String, Value>, found: &mut i
         in_text(key, found);
         in_value(member, found);
     }
+}
+
+/// Each encoding of `START` has one of these, and most keys and names have none.
+fn is_telltale(byte: u8) -> bool {
+    matches!(byte, b'K' | b'6' | b',' | b'W' | b'h' | b'Y')
 }
 
 fn in_plain(text: &str, found: &mut impl FnMut(u64)) {

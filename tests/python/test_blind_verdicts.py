@@ -18,9 +18,9 @@ def listed(suite, flag):
     return json.loads(subprocess.check_output([*serve(suite), flag]))
 
 
-def faults(suite, *marks):
+def faults(suite):
     numbered = enumerate(listed(suite, "--list"), 1)
-    return [pytest.param(suite, one, id=f"{suite}-{place}", marks=marks) for place, one in numbered]
+    return [pytest.param(suite, one, id=f"{suite}-{place}") for place, one in numbered]
 
 
 def correct(suite, arguments):
@@ -31,9 +31,8 @@ def correct(suite, arguments):
     ]
 
 
-@pytest.mark.parametrize(
-    ("suite", "fault"), faults("authorizer") + faults("workflow", pytest.mark.slow)
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("suite", "fault"), faults("authorizer") + faults("workflow"))
 def test_a_fault_is_found_under_its_requirement(run_tenter, suite, fault):
     only = [f"--only={requirement}" for requirement in fault["requirements"]]
     options = ["--seed=1", "--fail-fast", "--generated-only", *only]

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+LEAKS = "--only=store.read-isolated,store.write-isolated"
 QUICK = ["--seed=1", "--cases=200"]
 
 
@@ -67,8 +68,8 @@ def test_data_that_overwrites_the_scope_is_found(run_tenter, store, member, key)
             scope = named if isinstance(named, str) else tenant
             self.logs(scope).setdefault(execution, []).append(event)
     """)
-    run = run_tenter("certify", "store", "--seed=1", "--cases=1500", adapter=adapter)
-    assert run.violated & {"store.read-isolated", "store.write-isolated"}, run.output
+    run = run_tenter("certify", "store", "--seed=1", "--fail-fast", LEAKS, adapter=adapter)
+    assert run.violated, run.output
 
 
 HS512 = """

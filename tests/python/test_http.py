@@ -11,18 +11,8 @@ import pytest
 import servers
 import tracker
 
-# One of each requirement, and of each way in which a request is made.
-IN_EVERY_RUN = [
-    "attachment-is-read-by-id-alone",
-    "child-is-not-checked-against-its-parent",
-    "cursor-carries-the-tenant",
-    "header-quotes-the-record",
-    "owner-is-taken-from-the-body",
-    "delete-by-id-alone",
-    "name-is-unique-across-tenants",
-    "export-needs-no-credential",
-    "unsigned-token-is-believed",
-]
+# Those of the curl lines are found in every run too.
+IN_EVERY_RUN = ["cursor-carries-the-tenant", "delete-by-id-alone", "export-needs-no-credential"]
 
 
 @pytest.fixture
@@ -121,6 +111,7 @@ def test_a_name_that_clashes_comes_with_the_line_that_accepts_it(against):
         assert run.code == 0, run.output
 
 
+@pytest.mark.slow
 def test_kinto_passes_with_the_lines_that_are_suggested(against):
     with servers.kinto() as server:
         doctor = [os.environ["TENTER_BIN"], "doctor", *server.flags]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::isolate::{self, Shown};
 use super::shrink::Goal;
-use super::{Session, Steps, Suite, names_in, rename};
+use super::{Session, Steps, Suite, rename};
 use crate::subject::Lost;
 
 /// The failure with the suite's cast in place of its simplest names, if it still fails so.
@@ -41,15 +41,28 @@ pub(super) fn hint<S: Suite>(
 /// Each word such as `t1` is replaced within every name, so that related names stay related.
 fn recast<S: Suite>(steps: &[S::Step]) -> Option<Steps<S>> {
     let mut json = json!(steps);
-    let names = names_in(&json, S::NAME_FIELDS);
-    let first_use = |word: &str| names.iter().position(|one| one.1.to_lowercase().contains(word));
-    let mut roles = Vec::new();
-    for (stem, cast) in S::CAST {
-        let words = ('0'..='9').map(|digit| format!("{stem}{digit}"));
-        let mut used: Vec<_> = words.filter_map(|word| Some((first_use(&word)?, word))).collect();
-        used.sort();
-        let free = cast.iter().filter(|role| first_use(role).is_none());
-        roles.extend(used.into_iter().map(|(_, word)| word).zip(free));
+    let mut uses = Vec::new();
+    rename(&mut json, S::NAME_FIELDS, |stem, name| {
+        uses.push((stem.to_owned(), name.to_lowercase()));
+        name.to_owned()
+    });
+    let first_use = |word: &str| uses.iter().position(|(_, name)| name.contains(word));
+    let cast_of = |stem: &str| Some(S::CAST.iter().find(|(own, _)| *own == stem)?.1);
+    let words =
+        S::CAST.iter().flat_map(|(stem, _)| ('0'..='9').map(move |digit| format!("{stem}{digit}")));
+    let mut used: Vec<_> = words.filter_map(|word| Some((first_use(&word)?, word))).collect();
+    used.sort();
+    let mut roles: Vec<(String, &str)> = Vec::new();
+    for (_, word) in used {
+        // A table's keys and values share a field. The step that asks tells them apart.
+        let last_use = uses.iter().rfind(|(_, name)| name.contains(&word));
+        let cast =
+            last_use.and_then(|(stem, _)| cast_of(stem)).or(cast_of(&word[..word.len() - 1]));
+        let is_free = |role: &&&str| {
+            first_use(role).is_none() && roles.iter().all(|(_, taken)| taken != *role)
+        };
+        let role = cast.into_iter().flatten().find(is_free);
+        roles.extend(role.map(|role| (word, *role)));
     }
     rename(&mut json, S::NAME_FIELDS, |_, name| {
         roles.iter().fold(name.to_owned(), |name, (word, role)| {

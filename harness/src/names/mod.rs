@@ -205,7 +205,8 @@ mod tests {
         let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/protocol.md");
         let page = std::fs::read_to_string(page).unwrap();
         let listed = page.lines().find(|line| line.starts_with("The reserved words")).unwrap();
-        for word in SPECIAL.iter().filter(|word| is_plain(&format!("{word}0")) && !word.is_empty()) {
+        for word in SPECIAL.iter().filter(|word| is_plain(&format!("{word}0")) && !word.is_empty())
+        {
             assert!(listed.contains(&format!("`{word}`")), "{word}");
         }
     }

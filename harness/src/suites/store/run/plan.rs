@@ -14,8 +14,13 @@ impl Model {
     pub fn request_for(&self, step: &Step) -> Option<Request> {
         match step {
             Step::Append { tenant, execution, event, at } => {
-                let event = self.place_events(tenant, execution, slice::from_ref(event), *at)?.pop()?;
-                Some(Request::Append { tenant: tenant.clone(), execution: execution.clone(), event })
+                let event =
+                    self.place_events(tenant, execution, slice::from_ref(event), *at)?.pop()?;
+                Some(Request::Append {
+                    tenant: tenant.clone(),
+                    execution: execution.clone(),
+                    event,
+                })
             }
             Step::AppendBatch { tenant, execution, events, at } => {
                 let events = self.place_events(tenant, execution, events, *at)?;

@@ -105,9 +105,12 @@ impl Builder<'_, '_, '_> {
             }
             Probe::Twins(separator) if self.has(Delegation) => self.twins_at(separator, 100),
             Probe::Tokens if has_tokens => self.tokens(),
-            Probe::Flaws(place) if self.has(Jwt) => {
-                shape.terms.algorithms().get(*place).into_iter().for_each(|alg| self.every_flaw(*alg))
-            }
+            Probe::Flaws(place) if self.has(Jwt) => shape
+                .terms
+                .algorithms()
+                .get(*place)
+                .into_iter()
+                .for_each(|alg| self.every_flaw(*alg)),
             Probe::Rotation(way) if self.has(Jwt) => {
                 self.configure();
                 self.rotation(*way);

@@ -6,7 +6,8 @@ mod crowds;
 
 use std::sync::LazyLock;
 
-use crowds::{Depth, Rivals};
+use crowds::Depth::{self, *};
+use crowds::Rivals;
 use serde_json::Value;
 use tenter_engine::draw::Draw;
 
@@ -27,50 +28,35 @@ enum Probe {
     Written(fn(&Shape) -> Vec<Step>),
 }
 
-static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
-    use Depth::*;
-    let histories = |count| vec![Probe::Drawn(Theme::History); count];
-    let (usual, unusual, separated) = (lists::usual(), lists::unusual(), lists::separated());
-    let awkward = values::every_awkward();
-    let written: [fn(&Shape) -> Vec<Step>; 6] = [
-        contents::conflicts,
-        contents::claimed_scopes,
-        contents::long_log,
-        contents::long_listing,
-        contents::kill,
-        contents::race,
-    ];
-    [
-        vec![Probe::Drawn(Theme::Tour)],
-        packed(Reads, tenants(&usual)),
-        packed(Reads, across(lists::crossings())),
-        packed(Pages, executions(&[usual.clone(), lists::extremes()].concat())),
-        histories(2),
-        awkward.chunks(VALUES_PER_CASE).map(|some| Probe::Values(some.to_vec())).collect(),
-        written.map(Probe::Written).into(),
-        packed(Everything, tenants(&usual)),
-        packed(Reads, tenants(&unusual)),
-        packed(OneWay, executions(&lists::cuts())),
-        packed(OneWay, across([lists::odd_crossings(), lists::rare_crossings()].concat())),
-        histories(4),
-        packed(Everything, executions(&usual)),
-        packed(Everything, across(lists::crossings())),
-        packed(Pages, executions(&unusual)),
-        packed(Everything, tenants(&[unusual.as_slice(), &separated].concat())),
-        packed(Everything, executions(&[unusual, separated].concat())),
-        packed(Everything, across(lists::odd_crossings())),
-        packed(Reads, tenants(&lists::rarely_separated())),
-        packed(Reads, executions(&lists::rarely_separated())),
-    ]
-    .concat()
-});
+/// Each part is made when a run first gets to it, since most failing runs end within the first few.
+static PARTS: [LazyLock<Vec<Probe>>; 17] = [
+    LazyLock::new(|| vec![Probe::Drawn(Theme::Tour)]),
+    LazyLock::new(|| packed(Reads, tenants(&lists::usual()))),
+    LazyLock::new(|| packed(Reads, across(lists::crossings()))),
+    LazyLock::new(|| packed(Pages, executions(&[lists::usual(), lists::extremes()].concat()))),
+    LazyLock::new(|| histories(2)),
+    LazyLock::new(of_contents),
+    LazyLock::new(|| packed(Everything, tenants(&lists::usual()))),
+    LazyLock::new(|| packed(Reads, tenants(&lists::unusual()))),
+    LazyLock::new(|| packed(OneWay, executions(&lists::cuts()))),
+    LazyLock::new(|| {
+        packed(OneWay, across([lists::odd_crossings(), lists::rare_crossings()].concat()))
+    }),
+    LazyLock::new(|| histories(4)),
+    LazyLock::new(|| packed(Everything, executions(&lists::usual()))),
+    LazyLock::new(|| packed(Everything, across(lists::crossings()))),
+    LazyLock::new(|| packed(Pages, executions(&lists::unusual()))),
+    LazyLock::new(|| everywhere(Everything, &[lists::unusual(), lists::separated()].concat())),
+    LazyLock::new(|| packed(Everything, across(lists::odd_crossings()))),
+    LazyLock::new(|| everywhere(Reads, &lists::rarely_separated())),
+];
 
 pub(in crate::suites::store) fn probe(
     place: usize,
     draw: &mut Draw<'_, '_>,
     shape: &Shape,
 ) -> Option<Vec<Step>> {
-    let steps = match PROBES.get(place)? {
+    let steps = match probes().nth(place)? {
         Probe::Drawn(theme) => themed(draw, shape, *theme, false),
         // Typed tenants have relations of their own, which the random cases take in turn.
         Probe::Names(_, rivals)
@@ -85,8 +71,34 @@ pub(in crate::suites::store) fn probe(
     Some(steps.into_iter().filter(|step| shape.capabilities.covers(step.needs())).collect())
 }
 
+fn probes() -> impl Iterator<Item = &'static Probe> {
+    PARTS.iter().flat_map(|part| part.iter())
+}
+
+fn histories(count: usize) -> Vec<Probe> {
+    vec![Probe::Drawn(Theme::History); count]
+}
+
+fn of_contents() -> Vec<Probe> {
+    let written: [fn(&Shape) -> Vec<Step>; 6] = [
+        contents::conflicts,
+        contents::claimed_scopes,
+        contents::long_log,
+        contents::long_listing,
+        contents::kill,
+        contents::race,
+    ];
+    let awkward = values::every_awkward();
+    let carried = awkward.chunks(VALUES_PER_CASE).map(|some| Probe::Values(some.to_vec()));
+    carried.chain(written.map(Probe::Written)).collect()
+}
+
+fn everywhere(depth: Depth, pairs: &[Pair]) -> Vec<Probe> {
+    [packed(depth, tenants(pairs)), packed(depth, executions(pairs))].concat()
+}
+
 fn packed(depth: Depth, rivals: Vec<Rivals>) -> Vec<Probe> {
-    let size = if depth == Depth::Everything { 9 } else { 40 };
+    let size = if depth == Everything { 9 } else { 40 };
     rivals.chunks(size).map(|some| Probe::Names(depth, some.to_vec())).collect()
 }
 
@@ -115,9 +127,10 @@ mod tests {
 
     #[test]
     fn every_probe_is_run_and_is_a_valid_case() {
-        assert!(PROBES.len() as u64 <= StoreSuite::PROBES, "{}", PROBES.len());
+        let count = probes().count();
+        assert!(count as u64 <= StoreSuite::PROBES, "{count}");
         let shape = Shape { capabilities: Set::ALL, terms: Default::default(), stretch: 1 };
-        for place in 0..PROBES.len() {
+        for place in 0..count {
             let steps = probe(place, &mut Draw::new(&mut Unstructured::new(&[])), &shape).unwrap();
             assert_eq!(StoreSuite::validate(&steps), Ok(()), "{place}");
         }
