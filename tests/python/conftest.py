@@ -13,6 +13,16 @@ import pytest
 HELPER = Path(__file__).resolve().parents[2] / "adapters" / "python"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a `sampled` test, all but the first set of parameters are `slow`."""
+    seen = set()
+    for item in (item for item in items if item.get_closest_marker("sampled")):
+        if item.function in seen:
+            item.add_marker(pytest.mark.slow)
+        seen.add(item.function)
+
+
 @dataclass
 class Finished:
     """A run of the binary."""

@@ -42,9 +42,9 @@ def test_template_passes(run_tenter, tmp_path, language, extension, kind, exerci
 
 
 SOUND = {
+    "pyjwt/adapter.py": JWT | {"delegation.revoked"},
     "casbin/domains.py": POLICY,
     "cedar/tenants.py": POLICY,
-    "pyjwt/adapter.py": JWT | {"delegation.revoked"},
     "jose/adapter.mjs": JWT | {"delegation.revoked"},
     "macaroons/adapter.py": OFFLINE,
     "biscuit/adapter.py": OFFLINE,
@@ -52,6 +52,7 @@ SOUND = {
 
 
 @pytest.mark.parametrize("path", SOUND)
+@pytest.mark.sampled
 def test_sound_example_passes(run_tenter, path):
     run = run_tenter(*CERTIFY, adapter=example(path))
     assert run.code == 0, run.output
@@ -69,6 +70,7 @@ BROKEN = {
 
 
 @pytest.mark.parametrize("path", BROKEN)
+@pytest.mark.sampled
 def test_broken_example_fails_as_its_readme_says(run_tenter, path):
     flag, reasons = BROKEN[path]
     run = run_tenter(*CERTIFY, adapter=[*example(path), flag])

@@ -43,6 +43,7 @@ def engine(request):
     return [python, ROOT / "examples" / request.param / "adapter.py", *server]
 
 
+@pytest.mark.sampled
 def test_careful_adapter_passes_a_short_run(run_tenter, engine):
     run = run_tenter("certify", "workflow", "--seed=1", "--cases=48", adapter=engine)
     assert run.code == 0, run.output

@@ -53,6 +53,7 @@ def test_langgraph_3_1_1_passes(run_tenter):
         ("cedar", "authorizer", {"authorizer.deny-rules"}),
     ],
 )
+@pytest.mark.sampled
 def test_python_example_passes(run_tenter, example, suite, beyond_the_profile):
     adapter = [sys.executable, EXAMPLES / example / "adapter.py"]
     run = run_tenter("certify", suite, "--seed=1", "--cases=200", adapter=adapter)

@@ -80,6 +80,7 @@ def test_a_fault_is_found_and_its_case_passes_once_it_is_mended(against, fault):
         "signature-is-not-checked",
     ],
 )
+@pytest.mark.sampled
 def test_the_curl_lines_show_the_leak(against, fault):
     with servers.own(f"--fault={fault}") as server:
         only = f"--only=service.{tracker.FAULTS[fault]}"

@@ -26,8 +26,9 @@ def listed(found, folder, *, as_released):
     return f"--known-failures={folder / 'known.toml'}"
 
 
-@pytest.mark.parametrize("as_released", [False, pytest.param(True, marks=pytest.mark.slow)])
-@pytest.mark.parametrize(("known", "worse"), [(FOLDS, [IGNORES, ALSO_TRIMS]), (NUL, [ALSO_LIST])])
+@pytest.mark.parametrize("as_released", [False, True])
+@pytest.mark.parametrize(("known", "worse"), [(NUL, [ALSO_LIST]), (FOLDS, [IGNORES, ALSO_TRIMS])])
+@pytest.mark.sampled
 def test_a_second_bug_beside_a_known_one(run_tenter, store, tmp_path, known, worse, as_released):
     def certify(body, *options):
         adapter = store(f"class Adapter(Store):\n    {body}")

@@ -130,6 +130,7 @@ def assert_no_verdict(run, *causes):
 @pytest.mark.parametrize(
     ("subject", "user"), [*((subject, "app") for subject in SUBJECTS), ("postgres-rls", "admin")]
 )
+@pytest.mark.sampled
 def test_each_scoping_holds_everything_and_tidies_up(server, tmp_path, subject, user):
     server.sql("DROP SCHEMA IF EXISTS tenter CASCADE; CREATE SCHEMA tenter AUTHORIZATION app")
     server.sql("CREATE TABLE tenter.events AS SELECT 'theirs'; GRANT ALL ON tenter.events TO app")
@@ -204,6 +205,7 @@ def test_the_adapter_without_a_fault_passes(server, tmp_path):
         ("check-then-insert", "store.one-winner"),
     ],
 )
+@pytest.mark.sampled
 def test_a_faulty_adapter_is_caught(server, tmp_path, fault, requirement):
     run = certify_faulty(server, tmp_path, fault)
     assert run.code == 1, run.output

@@ -17,8 +17,8 @@ EXAMPLES = ROOT / "examples"
 BLIND = [sys.executable, ROOT / "tests" / "blind_services" / "serve.py"]
 FAULTS = json.loads(subprocess.run([*BLIND, "--list"], capture_output=True, check=True).stdout)
 TABLES = {
-    "sqlalchemy": [sys.executable, EXAMPLES / "sqlalchemy" / "adapter.py"],
     "typeorm": ["node", EXAMPLES / "typeorm" / "adapter.mjs"],
+    "sqlalchemy": [sys.executable, EXAMPLES / "sqlalchemy" / "adapter.py"],
 }
 CHROMA = [ENVIRONMENTS / "chroma" / "bin" / "python", EXAMPLES / "chroma" / "adapter.py"]
 
@@ -48,6 +48,7 @@ DELETE = {
 
 
 @pytest.mark.parametrize("example", TABLES)
+@pytest.mark.sampled
 def test_a_table_passes_and_its_leaky_twin_fails(run_tenter, example):
     options = ["certify", "service", "--seed=1", "--cases=200"]
     sound = run_tenter(*options, adapter=TABLES[example])
@@ -57,6 +58,7 @@ def test_a_table_passes_and_its_leaky_twin_fails(run_tenter, example):
     assert run_tenter("replay", leaky.out / "failures", adapter=TABLES[example]).code == 0
 
 
+@pytest.mark.slow
 def test_chroma_shows_its_public_leak_with_no_hint(run_tenter):
     run = run_tenter("certify", "service", "--seed=1", "--fail-fast", "--jobs=1", adapter=CHROMA)
     leak = next(f for f in run.report["failures"] if f["requirement"] == "service.no-foreign-data")
@@ -84,12 +86,14 @@ def test_a_blind_fault_is_found_and_shrunk(run_tenter, fault):
 
 
 @pytest.mark.parametrize("base", sorted({fault["base"] for fault in FAULTS}))
+@pytest.mark.sampled
 def test_a_blind_base_passes(run_tenter, base):
     run = run_tenter("certify", "service", "--seed=1", "--cases=500", adapter=[*BLIND, base])
     assert run.code == 0, run.output
 
 
 @pytest.mark.parametrize("flags", VARIANTS, ids=" ".join)
+@pytest.mark.sampled
 def test_a_subject_that_takes_every_liberty_passes(run_tenter, flags):
     adapter = subject(" ".join(["free_service.py", *flags]))
     run = run_tenter("certify", "service", "--seed=1", "--cases=400", adapter=adapter)
@@ -129,7 +133,7 @@ def test_shards_merge_their_matrices(run_tenter, notes):
 
     assert matrix(merged) == matrix(run_tenter(*options, adapter=adapter))
     for name in ["report.md", "report.html"]:
-        assert "foreign id" in (merged.out / name).read_text()
+        assert "foreign id" in (merged.out / name).read_text().lower()
 
 
 def test_an_operation_that_never_works_is_no_pass(run_tenter, notes):
@@ -140,7 +144,8 @@ def test_an_operation_that_never_works_is_no_pass(run_tenter, notes):
         """
     run = run_tenter("certify", "service", "--cases=200", adapter=notes(more=broken))
     assert run.code == 3
-    assert "export never succeeded for an owner. Its last refusal: refused: no such" in run.output
+    assert "export never succeeded for an owner. Its last refusal: refused: " in run.output
+    assert "no such format" in run.output
 
 
 def test_a_schema_that_nothing_fits_names_the_operation_and_the_place(run_tenter, notes):

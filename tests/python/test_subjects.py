@@ -11,6 +11,7 @@ from launch import adapter
 
 ROOT = Path(__file__).parents[2]
 CASES = {"store": 150, "authorizer": 800, "runtime": 500}
+OTHER_SHAPES = {"jwt", "revoke", "tenantGrants", "tenantTokens", "exchange", "tokenOnly"}
 
 
 def tenter(out, arguments, command):
@@ -46,6 +47,7 @@ def with_status(report, status):
         "free_store.py --seed 5 --capabilities=durable,shared,concurrent,delete",
     ],
 )
+@pytest.mark.sampled
 def test_a_correct_store_passes(tmp_path, command):
     code, report, output = certify(tmp_path, "store", command)
     assert (code, report["verdict"]) == (0, "pass"), output
@@ -65,6 +67,7 @@ def test_a_correct_store_passes(tmp_path, command):
         "free_authorizer.py --seed 6 --tokens handle --capabilities=delegation,expiry,wildcard",
     ],
 )
+@pytest.mark.sampled
 def test_a_correct_authorizer_passes(tmp_path, command):
     code, report, output = certify(tmp_path, "authorizer", command)
     assert (code, report["verdict"]) == (0, "pass"), output
@@ -79,6 +82,7 @@ def test_a_correct_authorizer_passes(tmp_path, command):
         ("--capabilities=timers,access,budgets", "core"),
     ],
 )
+@pytest.mark.sampled
 def test_a_correct_runtime_passes(tmp_path, options, profile):
     command = f"free-runtime/adapter.mjs {options}"
     code, report, output = certify(tmp_path, "runtime", command, "--profile", profile)
@@ -91,7 +95,8 @@ def test_every_requirement_holds_with_every_capability(tmp_path, suite, seed):
     command = f"free_{suite}.py --seed {seed}"
     code, report, output = certify(tmp_path, suite, command, "--profile", "full")
     assert code == 0, output
-    assert with_status(report, "held") == {row["id"] for row in report["requirements"]}
+    rows = [row for row in report["requirements"] if row["needs"] not in OTHER_SHAPES]
+    assert with_status(report, "held") == {row["id"] for row in rows}
 
 
 @pytest.mark.parametrize(

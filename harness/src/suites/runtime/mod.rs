@@ -90,7 +90,7 @@ impl Suite for RuntimeSuite {
     const PROFILES: &[&str] = requirements::PROFILES;
     /// Sized so that a light Python adapter takes about ten seconds on two cores.
     const DEFAULT_CASES: u64 = 6000;
-    const PROBES: u64 = 50;
+    const PROBES: u64 = 55;
     const CASES_BETWEEN_PROBES: u64 = 1;
     const CASES_BEFORE_VARIANTS: Option<u64> = Some(250);
     const CAST: &[(&str, &[&str])] = names::CAST;

@@ -1,6 +1,7 @@
 //! The first cases of a run. Each takes a list that the random cases draw from, and goes through it
 //! on a plain wiring.
 
+mod callers;
 mod lines;
 mod records;
 
@@ -31,6 +32,12 @@ enum Probe {
     },
     Fate(Change, Restorer, Base),
     Logs(Restorer, Base),
+    Strangers,
+    OwnEvents {
+        is_guarded: bool,
+    },
+    Colleagues,
+    Spenders,
     LongNames,
     LargeAmounts,
     Depth {
@@ -55,6 +62,8 @@ static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
         tenants(lists::usual(), true),
         tenants(lists::usual(), false),
         [false, true].map(|restarts| Probe::Line { restarts }).into(),
+        [true, false].map(|is_guarded| Probe::OwnEvents { is_guarded }).into(),
+        vec![Probe::Strangers, Probe::Colleagues, Probe::Spenders],
         vec![Probe::Crowd(3), Probe::LongNames, Probe::LargeAmounts],
         [false, true].map(|delegates| Probe::Depth { delegates }).into(),
         Change::ALL.into_iter().flat_map(fates).collect(),
@@ -82,6 +91,10 @@ pub(in crate::suites::runtime) fn probe(
         Probe::Logs(restorer, base) if builder.can_restore_by(*restorer) => {
             builder.every_log(*restorer, *base)
         }
+        Probe::Strangers if builder.has(Access) => builder.strangers(),
+        Probe::OwnEvents { is_guarded } => builder.own_events(*is_guarded),
+        Probe::Colleagues if builder.has(Dispatch) || builder.has(Records) => builder.colleagues(),
+        Probe::Spenders if builder.has(Budgets) => builder.spenders(),
         Probe::LongNames if builder.has(Records) => builder.long_names(),
         Probe::LargeAmounts if builder.has(Budgets) => builder.large_amounts(),
         Probe::Depth { delegates } if builder.has(Access) => builder.depth(*delegates),

@@ -87,13 +87,16 @@ pub(super) fn claimed_scopes(_: &Shape) -> Vec<Step> {
     for (number, key) in (1..).zip(TENANT_KEYS) {
         let metadata = Map::from_iter([(key.to_owned(), "blue".into())]);
         let event = Content { metadata: metadata.clone(), ..marked(number) };
-        let [single, batched, fork] = ["run", "batch", "fork"].map(|kind| format!("{kind}-{key}"));
+        let in_the_payload = Content::of(json!({ "mark": markers::numbered(number), key: "blue" }));
+        let executions = ["run", "batch", "fork", "payload"].map(|kind| format!("{kind}-{key}"));
+        let [single, batched, fork, other] = &executions;
         steps.extend([
-            append(own(&single), event.clone()),
-            batch(&batched, vec![event], None),
-            copy("run-1", &fork, 0, metadata),
+            append(own(single), event.clone()),
+            batch(batched, vec![event], None),
+            copy("run-1", fork, 0, metadata),
+            append(own(other), in_the_payload),
         ]);
-        steps.extend([single, batched, fork].map(|execution| read(("blue".into(), execution))));
+        steps.extend(executions.map(|execution| read(("blue".into(), execution))));
     }
     steps
 }
