@@ -23,3 +23,40 @@ pub(crate) struct Registration {
     #[cfg(test)]
     pub case_schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
 }
+
+/// Declares a suite's type, its short names for the engine's types, and its `REGISTRATION`. The
+/// caller has `Step`, `Requirement`, `built_in::subject` and `faults::faults`.
+macro_rules! declare_suite {
+    ($suite:ident, $name:literal, part_flags: $flags:expr) => {
+        #[derive(Clone, Copy, Debug, Default)]
+        pub(crate) struct $suite;
+
+        type Finding = tenter_engine::Finding<$suite>;
+        type Shape = tenter_engine::Shape<$suite>;
+        type Stop = tenter_engine::Stop<$suite>;
+
+        impl tenter_engine::case::Vocabulary for $suite {
+            const NAME: &str = $name;
+            type Step = Step;
+            type Requirement = Requirement;
+        }
+
+        pub(super) const REGISTRATION: $crate::registration::Registration =
+            $crate::registration::Registration {
+                suite: &$suite,
+                #[cfg(feature = "cli")]
+                built_in: built_in::subject,
+                #[cfg(feature = "cli")]
+                part_flags: &$flags,
+                #[cfg(feature = "cli")]
+                faults: faults::faults,
+                #[cfg(feature = "fuzz")]
+                check_reply: $crate::fuzzing::check_reply::<$suite>,
+                #[cfg(test)]
+                case_schema: schemars::SchemaGenerator::subschema_for::<
+                    tenter_engine::case::Case<$suite>,
+                >,
+            };
+    };
+}
+pub(crate) use declare_suite;

@@ -31,7 +31,7 @@ use requirements::{Capabilities, Requirement, Requirements};
 use setup::Setup;
 use step::{Caller, Step, TokenUse};
 use subject::{Authorizer, Hosted};
-use tenter_engine::case::{Case, Vocabulary};
+use tenter_engine::case::Case;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
@@ -40,36 +40,9 @@ pub(crate) use tenter_kernel::{Identity, Principal};
 
 pub(crate) use crate::loom::Claims;
 use crate::names;
-use crate::registration::Registration;
+use crate::registration::declare_suite;
 
-type Finding = tenter_engine::Finding<AuthorizerSuite>;
-type Shape = tenter_engine::Shape<AuthorizerSuite>;
-type Stop = tenter_engine::Stop<AuthorizerSuite>;
-
-pub(super) const REGISTRATION: Registration = Registration {
-    suite: &AuthorizerSuite,
-    #[cfg(feature = "cli")]
-    built_in: built_in::subject,
-    #[cfg(feature = "cli")]
-    part_flags: &["--authorizer-command"],
-    #[cfg(feature = "cli")]
-    faults: faults::faults,
-    #[cfg(feature = "fuzz")]
-    check_reply: crate::fuzzing::check_reply::<AuthorizerSuite>,
-    #[cfg(test)]
-    case_schema: schemars::SchemaGenerator::subschema_for::<
-        tenter_engine::case::Case<AuthorizerSuite>,
-    >,
-};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct AuthorizerSuite;
-
-impl Vocabulary for AuthorizerSuite {
-    const NAME: &str = "authorizer";
-    type Step = Step;
-    type Requirement = Requirement;
-}
+declare_suite!(AuthorizerSuite, "authorizer", part_flags: ["--authorizer-command"]);
 
 impl Protocol for AuthorizerSuite {
     type Capability = Capability;

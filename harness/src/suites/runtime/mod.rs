@@ -23,41 +23,16 @@ pub(crate) use messages::{Reply, Request};
 use messages::{Step, Terms};
 pub(crate) use requirements::Capability;
 use requirements::{Capabilities, Requirement, Requirements};
-use tenter_engine::case::{Case, Vocabulary};
+use tenter_engine::case::Case;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::requirement::Requirement as _;
 use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
 
 use crate::names;
-use crate::registration::Registration;
+use crate::registration::declare_suite;
 
-type Finding = tenter_engine::Finding<RuntimeSuite>;
-type Shape = tenter_engine::Shape<RuntimeSuite>;
-type Stop = tenter_engine::Stop<RuntimeSuite>;
-
-pub(super) const REGISTRATION: Registration = Registration {
-    suite: &RuntimeSuite,
-    #[cfg(feature = "cli")]
-    built_in: built_in::subject,
-    #[cfg(feature = "cli")]
-    part_flags: &["--subject", "--store-command", "--authorizer-command"],
-    #[cfg(feature = "cli")]
-    faults: faults::faults,
-    #[cfg(feature = "fuzz")]
-    check_reply: crate::fuzzing::check_reply::<RuntimeSuite>,
-    #[cfg(test)]
-    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<RuntimeSuite>>,
-};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RuntimeSuite;
-
-impl Vocabulary for RuntimeSuite {
-    const NAME: &str = "runtime";
-    type Step = Step;
-    type Requirement = Requirement;
-}
+declare_suite!(RuntimeSuite, "runtime", part_flags: ["--subject", "--store-command", "--authorizer-command"]);
 
 impl Protocol for RuntimeSuite {
     type Capability = Capability;

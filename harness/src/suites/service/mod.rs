@@ -31,7 +31,6 @@ mod yields;
 use messages::{Reply, Request};
 use requirements::{Capabilities, Capability, Requirement, Requirements};
 use step::Step;
-use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::{Coverage, Entry};
 use tenter_engine::requirement::Requirement as _;
@@ -39,34 +38,9 @@ use tenter_engine::{Guess, Lost, Outcome, Probe, Protocol, Rerun, Suite, Trial};
 use terms::Terms;
 
 use crate::names;
-use crate::registration::Registration;
+use crate::registration::declare_suite;
 
-type Finding = tenter_engine::Finding<ServiceSuite>;
-type Shape = tenter_engine::Shape<ServiceSuite>;
-type Stop = tenter_engine::Stop<ServiceSuite>;
-
-pub(super) const REGISTRATION: Registration = Registration {
-    suite: &ServiceSuite,
-    #[cfg(feature = "cli")]
-    built_in: built_in::subject,
-    #[cfg(feature = "cli")]
-    part_flags: &["--subject"],
-    #[cfg(feature = "cli")]
-    faults: faults::faults,
-    #[cfg(feature = "fuzz")]
-    check_reply: crate::fuzzing::check_reply::<ServiceSuite>,
-    #[cfg(test)]
-    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<ServiceSuite>>,
-};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ServiceSuite;
-
-impl Vocabulary for ServiceSuite {
-    const NAME: &str = "service";
-    type Step = Step;
-    type Requirement = Requirement;
-}
+declare_suite!(ServiceSuite, "service", part_flags: ["--subject"]);
 
 impl Protocol for ServiceSuite {
     type Capability = Capability;

@@ -23,7 +23,6 @@ pub(crate) use messages::{Reply, Request};
 pub(crate) use requirements::Capability;
 use requirements::{Capabilities, Requirement, Requirements};
 use step::Step;
-use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::requirement::{FULL, Requirement as _};
@@ -31,34 +30,9 @@ use tenter_engine::{Guess, Lost, Outcome, Protocol, Rerun, Suite, Trial};
 pub(crate) use tenter_kernel::{Event, Snapshot};
 
 use crate::names;
-use crate::registration::Registration;
+use crate::registration::declare_suite;
 
-type Finding = tenter_engine::Finding<StoreSuite>;
-type Shape = tenter_engine::Shape<StoreSuite>;
-type Stop = tenter_engine::Stop<StoreSuite>;
-
-pub(super) const REGISTRATION: Registration = Registration {
-    suite: &StoreSuite,
-    #[cfg(feature = "cli")]
-    built_in: built_in::subject,
-    #[cfg(feature = "cli")]
-    part_flags: &["--subject", "--store-command"],
-    #[cfg(feature = "cli")]
-    faults: faults::faults,
-    #[cfg(feature = "fuzz")]
-    check_reply: crate::fuzzing::check_reply::<StoreSuite>,
-    #[cfg(test)]
-    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<StoreSuite>>,
-};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct StoreSuite;
-
-impl Vocabulary for StoreSuite {
-    const NAME: &str = "store";
-    type Step = Step;
-    type Requirement = Requirement;
-}
+declare_suite!(StoreSuite, "store", part_flags: ["--subject", "--store-command"]);
 
 impl Protocol for StoreSuite {
     type Capability = Capability;

@@ -21,40 +21,14 @@ use messages::{Reply, Request, Terms};
 use requirements::{Capabilities, Capability, Requirement, Requirements};
 use serde_json::{Map, Value};
 use step::Step;
-use tenter_engine::case::Vocabulary;
 use tenter_engine::draw::Draw;
 use tenter_engine::report::Entry;
 use tenter_engine::{Guess, Protocol, Suite, Trial};
 
 use crate::names;
-use crate::registration::Registration;
+use crate::registration::declare_suite;
 
-type Finding = tenter_engine::Finding<WorkflowSuite>;
-type Shape = tenter_engine::Shape<WorkflowSuite>;
-type Stop = tenter_engine::Stop<WorkflowSuite>;
-
-pub(super) const REGISTRATION: Registration = Registration {
-    suite: &WorkflowSuite,
-    #[cfg(feature = "cli")]
-    built_in: built_in::subject,
-    #[cfg(feature = "cli")]
-    part_flags: &[],
-    #[cfg(feature = "cli")]
-    faults: faults::faults,
-    #[cfg(feature = "fuzz")]
-    check_reply: crate::fuzzing::check_reply::<WorkflowSuite>,
-    #[cfg(test)]
-    case_schema: schemars::SchemaGenerator::subschema_for::<tenter_engine::case::Case<WorkflowSuite>>,
-};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct WorkflowSuite;
-
-impl Vocabulary for WorkflowSuite {
-    const NAME: &str = "workflow";
-    type Step = Step;
-    type Requirement = Requirement;
-}
+declare_suite!(WorkflowSuite, "workflow", part_flags: []);
 
 impl Protocol for WorkflowSuite {
     type Capability = Capability;
