@@ -30,6 +30,7 @@ def example(path):
 @pytest.mark.parametrize(
     ("kind", "exercised"), [("jwt", JWT), ("policy", POLICY)], ids=["jwt", "policy"]
 )
+@pytest.mark.sampled
 def test_template_passes(run_tenter, tmp_path, language, extension, kind, exercised):
     script = tmp_path / f"adapter.{extension}"
     shutil.copy(ROOT / "adapters/templates" / language / f"authorizer-{kind}.{extension}", script)

@@ -107,6 +107,7 @@ def test_a_failure_that_needs_earlier_cases_is_saved_with_them(run_tenter, store
     assert run_tenter("replay", found.out / failure["file"], adapter=adapter).code == 1
 
 
+@pytest.mark.slow
 def test_a_failure_that_no_steps_repeat_says_so(run_tenter, store, tmp_path):
     adapter = store(f"""
     class Adapter(Store):

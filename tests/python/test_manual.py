@@ -18,6 +18,7 @@ DOCS = Path(__file__).parents[2] / "docs"
         ("service.md", ["pass", "fail"]),
     ],
 )
+@pytest.mark.slow
 def test_the_page_works_as_written(tmp_path, page, expected):
     path = f"{Path(os.environ['TENTER_BIN']).parent}{os.pathsep}{os.environ['PATH']}"
     verdicts = []

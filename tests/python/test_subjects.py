@@ -91,6 +91,7 @@ def test_a_correct_runtime_passes(tmp_path, options, profile):
 
 @pytest.mark.parametrize("seed", [0, 1, 2], ids=["no refusals", "on writes", "on reads too"])
 @pytest.mark.parametrize("suite", ["store", "authorizer"])
+@pytest.mark.sampled
 def test_every_requirement_holds_with_every_capability(tmp_path, suite, seed):
     command = f"free_{suite}.py --seed {seed}"
     code, report, output = certify(tmp_path, suite, command, "--profile", "full")

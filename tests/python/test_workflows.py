@@ -296,6 +296,7 @@ def test_only_judges_what_it_names(project):
     [("tenter-regressions", []), ("vieux bugs é", ["--regressions=vieux bugs é"])],
     ids=["usual", "named"],
 )
+@pytest.mark.sampled
 def test_regressions_run_with_every_certification(project, folder, options):
     nothing_else = ["--cases=0", "--generated-only"]
     project.keep_failure("kept.json")

@@ -35,6 +35,7 @@ fn generated_cases_alone_give_every_requirement_a_witness() {
 }
 
 #[test]
+#[ignore = "it takes a minute; scripts/test-all runs it"]
 fn the_default_runtime_cases_reach_every_hard_situation() {
     let run = tenter("certify runtime --seed 4 --generated-only").exits(0);
     let counts = run.report["stats"]["situations"].as_object().unwrap();
@@ -70,6 +71,7 @@ fn a_bug_that_needs_no_crash_is_not_laid_to_one() {
 }
 
 #[test]
+#[ignore = "it takes a minute; scripts/test-all runs it"]
 fn sqlite_holds_125_and_the_key_prefix_wrapper_its_20() {
     assert_eq!(
         tenter("certify --subject sqlite --seed 1 --cases 300").exits(0).with_status("held").len(),
