@@ -89,7 +89,7 @@ fn fence_for(text: &str, least: usize) -> String {
 /// Words and numbers with single spaces between them, and punctuation that means nothing.
 fn is_prose(text: &str) -> bool {
     let is_word = |word: &str| {
-        let inner = word.trim_start_matches('(').trim_end_matches(['.', ',', ';', ':', ')']);
+        let inner = word.trim_start_matches('(').trim_end_matches(['.', ',', ';', ':', ')', '%']);
         let (stem, decimals) = inner.split_once('.').unwrap_or((inner, ""));
         let is_number = |byte: u8| byte.is_ascii_digit() || byte == b'.';
         stem.starts_with(|first: char| first.is_ascii_alphanumeric())
