@@ -253,3 +253,24 @@ def test_only_the_bare_hash_of_a_name_is_known_to_collide(run_tenter, store, key
     """)
     run = run_tenter("certify", "store", "--seed=1", "--fail-fast", adapter=adapter)
     assert run.code == (1 if key == "tenant" else 0)
+
+
+@pytest.mark.parametrize(
+    "command", [["replay"], ["certify", "store", "--cases=0", "--generated-only", "--regressions"]]
+)
+def test_a_saved_race_is_not_mended_by_one_lucky_run(run_tenter, store, tmp_path, command):
+    adapter = store("""
+    class Adapter(Store):
+        capabilities = ["concurrent"]
+        reads = 0
+        def read(self, tenant, execution, from_):
+            Adapter.reads += tenant == "mallory"
+            return super().read("alice" if Adapter.reads == 10 else tenant, execution, from_)
+    """)
+    alice, mallory = ({"tenant": name, "execution": "run"} for name in ("alice", "mallory"))
+    race = {"concurrent": [{"read": alice}, {"read": mallory}]}
+    steps = [{"append": alice | {"event": {"payload": "secret"}}}, race]
+    case = {"version": 1, "suite": "store", "violated": "store.read-isolated", "steps": steps}
+    (tmp_path / "race.json").write_text(json.dumps(case))
+    run = run_tenter(*command, tmp_path / "race.json", adapter=adapter)
+    assert (run.code, run.violated) == (1, {"store.read-isolated"}), run.output

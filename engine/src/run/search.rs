@@ -187,7 +187,12 @@ impl<S: Suite> Search<S> {
             worker.history = task.before.iter().cloned().map(Arc::new).collect();
             worker.session.prelude = Some(task.before);
         }
-        let outcome = self.pursue(worker, &steps, MAX_STRIPS)?;
+        let mut outcome = self.pursue(worker, &steps, MAX_STRIPS)?;
+        for _ in (0..task.reruns).take_while(|_| !self.is_stopped()) {
+            if outcome.finding.is_none() {
+                outcome = self.pursue(worker, &steps, MAX_STRIPS)?;
+            }
+        }
         worker.session.prelude = None;
         let more = match &outcome.finding {
             Some(finding) => S::follow_ups(&steps, finding),

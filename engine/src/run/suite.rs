@@ -156,6 +156,11 @@ pub trait Suite:
         Vec::new()
     }
 
+    /// Whether the step starts requests at one moment, so that timing decides what it shows.
+    fn is_a_race(_step: &Self::Step) -> bool {
+        false
+    }
+
     /// More cases to run for a scenario that passed.
     fn variants(_steps: &[Self::Step], _outcome: &Outcome<Self>) -> Vec<Vec<Self::Step>> {
         Vec::new()

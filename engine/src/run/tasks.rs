@@ -18,11 +18,20 @@ use crate::report::{Extent, Shard};
 const PROBES_FROM: u64 = 1 << 29;
 /// How many cases are drawn to learn their mean length.
 const SAMPLE: u64 = 128;
+const RUNS_OF_A_RACE: usize = 50;
+
+/// How often a written case runs again while it passes. The requests of a saved race may miss each
+/// other in one run, though nothing was mended.
+pub(super) fn reruns<S: Suite>(case: &Case<S>) -> usize {
+    let is_a_saved_race = case.violated.is_some() && case.steps.iter().any(S::is_a_race);
+    if is_a_saved_race { RUNS_OF_A_RACE - 1 } else { 0 }
+}
 
 pub(super) struct Task<S: Suite> {
     pub before: Vec<Steps<S>>,
     pub steps: Steps<S>,
     pub kind: Kind,
+    pub reruns: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,13 +120,15 @@ impl<S: Suite> Tasks<S> {
             before: case.before.clone(),
             steps: case.steps.clone(),
             kind: if case.violated.is_none() { kind } else { Kind::Case },
+            reruns: reruns(case),
         };
         match self.slot(number) {
             Slot::Written(index) => of(&self.written[index], Kind::Scenario),
             Slot::VariantsOf(index) => of(&self.written[index], Kind::Variants),
             Slot::Generated(indexes) => {
                 let cases = indexes.map(|index| self.generated(index, shape)).collect();
-                Task { before: Vec::new(), steps: S::side_by_side(cases), kind: Kind::Case }
+                let steps = S::side_by_side(cases);
+                Task { before: Vec::new(), steps, kind: Kind::Case, reruns: 0 }
             }
         }
     }

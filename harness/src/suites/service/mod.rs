@@ -137,6 +137,10 @@ impl Suite for ServiceSuite {
         simpler::simpler(steps)
     }
 
+    fn is_a_race(step: &Step) -> bool {
+        step.call().is_some_and(|call| call.together)
+    }
+
     fn labels(step: &Step) -> Vec<String> {
         step.call().map(|call| call.operation.clone()).into_iter().collect()
     }

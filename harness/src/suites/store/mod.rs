@@ -121,6 +121,10 @@ impl Suite for StoreSuite {
         blame::blame(steps, finding, outcome, rerun)
     }
 
+    fn is_a_race(step: &Step) -> bool {
+        matches!(step, Step::Concurrent(_))
+    }
+
     fn labels(step: &Step) -> Vec<String> {
         step.labels()
     }
