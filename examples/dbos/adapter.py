@@ -16,7 +16,7 @@ WORLD: tenter.World
 
 
 def prefix(caller: Json) -> str:
-    return "run:" if "global-id" in NAIVE else json.dumps(caller["tenant"])
+    return "run:" if "global-id" in NAIVE else json.dumps(caller["tenant"]).encode().hex()
 
 
 def launch(owner: Json, run: str, steps: Json) -> WorkflowHandle[None]:
