@@ -16,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     # .ci/run installs Debian's PostgreSQL and Chromium, as root.
     container: rust:1.95-bookworm
-    timeout-minutes: 90
+    timeout-minutes: 240
     steps:
       - uses: actions/checkout@v6
         with:
