@@ -77,11 +77,12 @@ def test_chroma_passes_behind_a_check(run_tenter):
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault["name"])
 def test_a_blind_fault_is_found_and_shrunk(run_tenter, fault):
-    only = f"--only={','.join(fault['requirements'])}"
-    run = run_tenter(
-        "certify", "service", "--seed=1", "--fail-fast", only, adapter=[*BLIND, fault["name"]]
-    )
+    certify = ["certify", "service", "--seed=1", f"--only={','.join(fault['requirements'])}"]
+    run = run_tenter(*certify, "--fail-fast", adapter=[*BLIND, fault["name"]])
     assert run.code == 1, run.output
+    # A first find may need what earlier cases left behind. A whole run has more to choose from.
+    if all("before" in one["case"] or not one["reproduced"] for one in run.report["failures"]):
+        run = run_tenter(*certify, "--cases=200", adapter=[*BLIND, fault["name"]])
     assert min(failure["steps"] for failure in run.report["failures"]) <= fault["steps"] + 2
 
 

@@ -139,27 +139,30 @@ impl<S: Suite> Search<S> {
     fn explore(&self, session: &mut Session<S>, post: &Post) -> Result<(), Lost> {
         lock(&self.state).result.hello = session.hello.clone();
         session.deadline = self.tasks.share_of_the_time(1.0);
-        let shape = self.surveyed.get_or_init(|| self.survey(session)).clone()?;
         let mut worker = Worker { session, task: 0, history: Vec::new() };
+        let shape = self.surveyed.get_or_init(|| self.survey(&mut worker)).clone()?;
         while let Some(number) = self.tasks.take().filter(|_| !self.is_stopped()) {
             post.task.store(number, Ordering::Relaxed);
             worker.task = number;
             self.perform(&mut worker, self.tasks.get(number, &shape))?;
             self.tasks.count_as_done(number);
         }
-        lock(&self.state).memories.push(std::mem::take(&mut session.memory));
+        lock(&self.state).memories.push(std::mem::take(&mut worker.session.memory));
         Ok(())
     }
 
     /// Its cases are not counted, since every shard runs them. A crash in one is not passed over.
-    fn survey(&self, session: &mut Session<S>) -> Result<Shape<S>, Lost> {
-        let mut shape = session.shape(self.options.stretch);
+    fn survey(&self, worker: &mut Worker<'_, S>) -> Result<Shape<S>, Lost> {
+        let mut shape = worker.session.shape(self.options.stretch);
         S::survey(&mut shape, &mut |steps| {
-            let outcome = session.examine(steps)?;
+            let outcome = worker.session.examine(steps)?;
+            let steps = Arc::new(steps.to_vec());
+            // What it leaves behind may be what a later case is shown.
+            worker.remember(&steps);
             if outcome.violated().has(S::NO_CRASH) && self.is_a_crash_news() {
                 let mut state = lock(&self.state);
                 let sightings = state.found.entry(S::NO_CRASH).or_default();
-                sightings.add((S::NO_CRASH, 0), &Arc::new(steps.to_vec()), &outcome, &[]);
+                sightings.add((S::NO_CRASH, 0), &steps, &outcome, &[]);
             }
             Ok(outcome)
         })?;
