@@ -60,7 +60,12 @@ impl Folder {
 
     fn run(&self, line: &str) -> Run {
         let output = self.command(line).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let all = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        // Whether these are printed depends on the machine's speed.
+        let is_progress = |line: &str| {
+            line.contains(" suite will take about ") || line.contains(" suite, after ")
+        };
+        let text = all.split_inclusive('\n').filter(|line| !is_progress(line)).collect();
         Run { exit: output.status.code().unwrap(), text, report: self.report() }
     }
 
