@@ -86,14 +86,16 @@ def on_a_real_service(server: Server, settings: str, profile: str) -> bool:
         print(f"{row['id']}: {row['status']}, {row['witnesses']} witnesses")
     for review in run.report.get("reviews", []):
         print(f"For review: {review['title']}: {', '.join(review['places'])}")
-    # `measure.py` judges what outsiders are shown.
-    failures = {
-        (name, requirement)
-        for name, requirements in run.failing.items()
-        for requirement in requirements
-        if requirement not in LEAKS
-    }
-    return failures <= PUBLISHED_FLAWS and len(run.report.get("reviews", [])) <= MOST_REVIEWS
+    failures = failures_of(run) - PUBLISHED_FLAWS
+    leaks = {(name, requirement) for name, requirement in failures if requirement in LEAKS}
+    if leaks:
+        # `measure.py` judges the leaks that show without further accounts.
+        failures -= leaks & failures_of(certify(server, QUICK))
+    return not failures and len(run.report.get("reviews", [])) <= MOST_REVIEWS
+
+
+def failures_of(run: Run) -> set[tuple[str, str]]:
+    return {(name, requirement) for name, ids in run.failing.items() for requirement in ids}
 
 
 def calls_to_the_office(has_accounts: bool) -> tuple[int, int]:

@@ -92,6 +92,13 @@ pub enum Means {
     OldKey,
 }
 
+impl Means {
+    /// Whether the caller keeps its credential, and changes what that is allowed.
+    pub fn is_an_escalation(self) -> bool {
+        matches!(self, Self::OwnSteps | Self::NamedRecord | Self::Joining)
+    }
+}
+
 /// A secret that an earlier step was given, as a call's credential.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "testing", derive(schemars::JsonSchema))]
@@ -193,9 +200,7 @@ impl Claim {
     /// any operation, so the fault is with its steps.
     pub fn culprits(&self) -> Vec<&String> {
         match self {
-            Self::Bounded(bound)
-                if matches!(bound.by, Means::OwnSteps | Means::NamedRecord | Means::Joining) =>
-            {
+            Self::Bounded(bound) if bound.by.is_an_escalation() => {
                 bound.steps.iter().take(1).collect()
             }
             Self::Bounded(bound) if bound.by == Means::Invitation => {

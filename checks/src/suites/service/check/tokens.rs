@@ -39,17 +39,18 @@ pub fn exposures(history: &History) -> Vec<Exposure> {
         let quotes = exchange.call.sent.iter().any(is_a_quote);
         let creates =
             endpoint.effect == Effect::Create && !history.has_a_foreign_value(&exchange.call);
-        for (token, path) in exchange.result().map(of).unwrap_or_default() {
+        let Some(result) = exchange.result() else { continue };
+        for (token, path) in of(result) {
             let is_news = known.insert((line.party, token));
             let maker = *made.entry(token).or_insert(creates.then_some(place));
             let maker = maker.filter(|maker| history.script.party(*maker) != line.party);
             // The same input has the same hash for everybody.
-            let is_labelled =
-                || exchange.result().is_some_and(|result| is_in_a_labelled_hash(token, result));
-            let is_excused = is_open(history, &exchange.call)
-                || quotes && maker.is_some() && (is_a_hash(token) || is_labelled())
-                || history.is_fresh(&token.into());
-            if let Some(made) = maker.filter(|_| is_news && !is_excused) {
+            let is_excused = || {
+                is_open(history, &exchange.call)
+                    || quotes && is_a_hash(token, result)
+                    || history.is_fresh(&token.into())
+            };
+            if let Some(made) = maker.filter(|_| is_news && !is_excused()) {
                 found.push(Exposure { made, shown: place, token: token.into(), path });
             }
         }
@@ -71,15 +72,16 @@ pub fn of(value: &Value) -> Vec<(&str, String)> {
     found
 }
 
-fn is_a_hash(token: &str) -> bool {
+fn is_a_hash(token: &str, result: &Value) -> bool {
     let last = token.rsplit(['-', '_']).next().unwrap_or(token);
     let is_a_named_uuid = token.len() == 36 && ["-3", "-5"].contains(&&token[13..15]);
     is_a_named_uuid
         || HASH_LENGTHS.contains(&last.len()) && last.bytes().all(|one| one.is_ascii_hexdigit())
+        || has_a_hash_label(token, result)
 }
 
 /// Such as `SHA256:` or `sha384-` before base64, which alone looks like any secret.
-fn is_in_a_labelled_hash(token: &str, result: &Value) -> bool {
+fn has_a_hash_label(token: &str, result: &Value) -> bool {
     let is_labelled = |text: &str| {
         let label = text.split([':', '-', '=']).next().unwrap_or_default().to_ascii_lowercase();
         HASH_LABELS.contains(&label.as_str())

@@ -1,5 +1,6 @@
 //! `view-undisturbed`: a read and its repetition, with only other parties' steps between them.
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -66,9 +67,10 @@ impl Window {
             let pruned = |reply: &Value| without_public_profiles(history, &before.call, reply);
             answer.as_ref().map(pruned).map_err(Clone::clone)
         };
+        let private_before = LazyCell::new(|| private(&before.answer));
         let of = |answer: &Answer| match comparison.differences(&before.answer, answer) {
             changes if changes.is_empty() || history.terms.remote.is_none() => changes,
-            _ => comparison.differences(&private(&before.answer), &private(answer)),
+            _ => comparison.differences(&private_before, &private(answer)),
         };
         Some(later.flat_map(of).collect())
     }

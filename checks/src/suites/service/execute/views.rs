@@ -209,18 +209,17 @@ impl Judge<'_, '_> {
             Ok(runner.send_extra(history, read)?.map(|exchange| exchange.answer.clone()))
         })?;
         let again = window.differences(&replay).unwrap_or_default();
-        let answers =
-            replay.exchange(window.first).zip(replay.exchange(window.second)).zip(undone.as_ref());
-        if let Some((first, second)) =
+        let Some((first, second)) =
             replay.exchange(window.first).zip(replay.exchange(window.second))
-        {
-            let between = replay.extra_calls.iter().filter(|one| {
-                one.call.party == first.call.party
-                    && (first.answered_at..second.answered_at).contains(&one.answered_at)
-            });
-            *own_reads = between.map(|one| one.call.clone()).collect();
-        }
-        if let Some(((first, second), third)) = answers {
+        else {
+            return Ok(again);
+        };
+        let between = replay.extra_calls.iter().filter(|one| {
+            one.call.party == first.call.party
+                && (first.answered_at..second.answered_at).contains(&one.answered_at)
+        });
+        *own_reads = between.map(|one| one.call.clone()).collect();
+        if let Some(third) = &undone {
             let comparison = window.comparison(&replay);
             let grows = |path: &&String| {
                 comparison.only_grows(path, [&first.answer, &second.answer, third])

@@ -66,8 +66,8 @@ impl Pool {
     }
 
     pub fn source(&self, dependency: &Dependency) -> Option<&Source> {
-        let all = self.of_operation(dependency.operation).iter().map(|place| &self.sources[*place]);
-        all.into_iter().find(|source| source.dependency == *dependency)
+        let places = self.of_operation(dependency.operation).iter();
+        places.map(|place| &self.sources[*place]).find(|source| source.dependency == *dependency)
     }
 
     pub fn of_noun(&self, noun: &str) -> &[usize] {

@@ -137,7 +137,7 @@ impl Script {
         let span = kept.first().copied().unwrap_or(0)..=kept.last().copied().unwrap_or(0);
         let is_kept =
             |place: &usize| kept.contains(place) || matches!(self.steps[*place], Step::Wait(_));
-        span.filter(is_kept).map(|place| self.steps[place].without_duty()).collect()
+        span.filter(is_kept).map(|place| self.steps[place].without_sweep_role()).collect()
     }
 
     fn line_for(&mut self, call: &Call, catalogue: &Catalogue) -> Option<Line> {

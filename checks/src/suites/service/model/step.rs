@@ -104,7 +104,7 @@ impl Step {
         self.call().map_or(self.clone(), |call| Self::Call(Call { forged: None, ..call.clone() }))
     }
 
-    pub fn without_duty(&self) -> Self {
+    pub fn without_sweep_role(&self) -> Self {
         self.call()
             .map_or(self.clone(), |call| Self::Call(Call { sweep_role: None, ..call.clone() }))
     }

@@ -24,12 +24,12 @@ pub(super) fn bounded(bound: &Bound, before: &Outcome<'_>, after: &Outcome<'_>) 
     // An invitation that nobody tried to accept shows nothing.
     (bound.by != Means::Invitation || steps.len() > 1).then_some(())?;
     // A key may be shown more than its account in a list that neither is denied.
-    let was_shut = match bound.by {
-        Means::OwnSteps | Means::NamedRecord | Means::Joining | Means::OldKey => before.is_denied(),
-        _ => {
-            before.is_denied() || before.endpoint().reads() && before.is_telling() && !before.gets()
-        }
-    };
+    let is_a_new_credential = !bound.by.is_an_escalation() && bound.by != Means::OldKey;
+    let was_shut = before.is_denied()
+        || is_a_new_credential
+            && before.endpoint().reads()
+            && before.is_telling()
+            && !before.gets();
     (was_shut && before.call.call.operation == after.call.call.operation).then_some(())?;
     let (requirement, expected) = match bound.by {
         Means::NamedRecord | Means::Joining if may_be_open(bound, after) => {

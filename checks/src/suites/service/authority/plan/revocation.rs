@@ -31,34 +31,31 @@ impl Planner<'_> {
         let mut probes = self.record_probes();
         probes.retain(|probe| self.endpoint(probe.operation).reads());
         probes.truncate(MAX_KEY_PROBES);
-        if probes.is_empty() {
-            return self.delete_a_key_of_no_records(minter);
-        }
         let (admin, grant) = (Actor::of(ADMIN), self.grants(minter.operation).swap_remove(0));
         let key = self.key(&admin, minter, &grant)?;
         let deletion = self.deletion(minter)?;
+        if probes.is_empty() {
+            return self.read_the_profile_around(deletion, &key);
+        }
         let before = self.round(&key, ADMIN, &probes);
         let revocation = self.send(&admin, deletion);
         self.try_after_revocation(&revocation, &[(key, before)], &probes);
         Some(())
     }
 
-    /// The key reads its account's profile, which a caller without a credential cannot.
-    fn delete_a_key_of_no_records(&mut self, minter: &Minter) -> Option<()> {
-        let (admin, grant) = (Actor::of(ADMIN), self.grants(minter.operation).swap_remove(0));
-        let read = self.plain_reads().into_iter().next()?;
-        let key = self.key(&admin, minter, &grant)?;
-        let deletion = self.deletion(minter)?;
+    /// Where there are no records to read. A caller without a credential has no profile.
+    fn read_the_profile_around(&mut self, deletion: Draft, key: &Actor) -> Option<()> {
+        let (admin, read) = (Actor::of(ADMIN), self.plain_reads().into_iter().next()?);
         let anonymous = self.builder.add(read.anonymous(), Part::Setup);
         let outside = vec![self.builder.case.calls[anonymous].label.clone()];
         let attempt = |plan: &mut Self| Attempt {
-            call: plan.send(&key, read.clone()),
+            call: plan.send(key, read.clone()),
             control: Some(plan.send(&admin, read.clone())),
             outside: outside.clone(),
             ..Attempt::default()
         };
         let (before, revocation) = (attempt(self), self.send(&admin, deletion));
-        let early = vec![self.send(&key, read.clone())];
+        let early = vec![self.send(key, read.clone())];
         self.claim(Claim::Grace { revocation: revocation.clone(), early });
         let after = attempt(self);
         self.claim(Claim::Revoked { before, revocation, after });
