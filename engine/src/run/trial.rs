@@ -234,6 +234,11 @@ impl<'a, S: Suite> Trial<'a, S> {
         self.in_flight.push_back((number, request));
     }
 
+    /// Lets the subject begin on what was sent. Otherwise that waits for the next `receive`.
+    pub fn flush(&mut self) {
+        self.session.link.iter_mut().for_each(|link| link.flush());
+    }
+
     /// Stops waiting for the replies that have not come. They are dropped if they do.
     pub fn forget_replies(&mut self) {
         self.in_flight.clear();

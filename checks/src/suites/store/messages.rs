@@ -19,7 +19,7 @@ pub enum Request {
     AppendBatch {
         tenant: String,
         execution: String,
-        events: Vec<Arc<Event>>,
+        events: Arc<[Event]>,
     },
     Read {
         tenant: String,

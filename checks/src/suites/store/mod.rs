@@ -13,6 +13,7 @@ mod model;
 mod requirements;
 #[expect(clippy::result_large_err, reason = "a finding ends its case, so it is moved once")]
 mod run;
+mod sent;
 mod simpler;
 mod step;
 pub mod subject;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::sent::Sent;
 use super::step::is_scope_key;
 use super::{Event, Request, Snapshot};
 use crate::shared::json::same;
@@ -22,13 +23,13 @@ pub(super) struct Model {
 struct Tenant {
     logs: BTreeMap<String, Log>,
     /// Everything that it ever wrote, to recognise in another tenant's reads.
-    written: Vec<Arc<Event>>,
+    written: Vec<Sent>,
     last_write: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Log {
-    pub events: Vec<Arc<Event>>,
+    pub events: Vec<Sent>,
     pub snapshots: Vec<Snapshot>,
     /// Sequences 1 to this were missing from the source of a copy. The protocol does not say
     /// whether they are taken here.
@@ -43,7 +44,7 @@ pub(super) struct Subscription {
     pub tenant: String,
     pub execution: String,
     /// Events that have yet to arrive, and whether each must.
-    pub due: VecDeque<(Arc<Event>, bool)>,
+    pub due: VecDeque<(Sent, bool)>,
     /// After a delete, the subscription may have ended.
     may_have_ended: bool,
     /// When it began, or last got an event.
@@ -59,7 +60,7 @@ impl Log {
         self.events.binary_search_by_key(&sequence, |event| event.sequence).is_ok()
     }
 
-    pub fn from(&self, sequence: u64) -> &[Arc<Event>] {
+    pub fn from(&self, sequence: u64) -> &[Sent] {
         &self.events[self.events.partition_point(|event| event.sequence < sequence)..]
     }
 }
@@ -172,10 +173,10 @@ impl Model {
     pub fn apply(&mut self, request: &Request) {
         match request {
             Request::Append { tenant, execution, event } => {
-                self.add(tenant, execution, std::slice::from_ref(event), true)
+                self.add(tenant, execution, &[Sent::Alone(Arc::clone(event))], true)
             }
-            Request::AppendBatch { tenant, execution, events } => {
-                self.add(tenant, execution, events, true)
+            Request::AppendBatch { tenant, execution, .. } => {
+                self.add(tenant, execution, &self.added_by(request), true)
             }
             Request::CopyPrefix { tenant, to, .. } => {
                 let copies = self.added_by(request);
@@ -218,12 +219,12 @@ impl Model {
     }
 
     /// The events that a request adds to a log.
-    pub fn added_by(&self, request: &Request) -> Vec<Arc<Event>> {
+    pub fn added_by(&self, request: &Request) -> Vec<Sent> {
         match request {
-            Request::Append { event, .. } => vec![Arc::clone(event)],
-            Request::AppendBatch { events, .. } => events.clone(),
+            Request::Append { event, .. } => vec![Sent::Alone(Arc::clone(event))],
+            Request::AppendBatch { events, .. } => Sent::batch(events).collect(),
             Request::CopyPrefix { tenant, from, to, through, metadata } => {
-                let copy = |event: &Arc<Event>| {
+                let copy = |event: &Sent| {
                     let mut copy = Event {
                         id: format!("{to}-{}", event.sequence),
                         execution_id: to.clone(),
@@ -232,7 +233,7 @@ impl Model {
                     metadata.iter().for_each(|(key, value)| {
                         drop(copy.metadata.insert(key.clone(), value.clone()))
                     });
-                    Arc::new(copy)
+                    Sent::Alone(copy.into())
                 };
                 self.log(tenant, from)
                     .events
@@ -246,13 +247,7 @@ impl Model {
     }
 
     /// Adds events. `is_delivered` says whether subscribers must get them, or only may.
-    pub fn add(
-        &mut self,
-        tenant: &str,
-        execution: &str,
-        events: &[Arc<Event>],
-        is_delivered: bool,
-    ) {
+    pub fn add(&mut self, tenant: &str, execution: &str, events: &[Sent], is_delivered: bool) {
         let log = self.touch(tenant, execution);
         let is_new = log.events.is_empty();
         log.created = if is_new { log.last_write } else { log.created };
@@ -260,7 +255,7 @@ impl Model {
         entry(&mut self.tenants, tenant).written.extend_from_slice(events);
         for subscription in self.subscribers(tenant, execution) {
             let must = is_delivered && !subscription.may_have_ended;
-            subscription.due.extend(events.iter().map(|event| (Arc::clone(event), must)));
+            subscription.due.extend(events.iter().map(|event| (event.clone(), must)));
         }
     }
 

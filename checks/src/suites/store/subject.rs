@@ -98,7 +98,7 @@ impl<T: Store> Handler<StoreSuite> for Hosted<T> {
                 store.append(tenant, execution, event).map(done)
             }
             Request::AppendBatch { tenant, execution, events } => {
-                store.append_batch(tenant, execution, &owned(events)).map(done)
+                store.append_batch(tenant, execution, events).map(done)
             }
             Request::Read { tenant, execution, from } => {
                 store.read(tenant, execution, *from).map(events)
@@ -136,8 +136,4 @@ impl<T: Store> Handler<StoreSuite> for Hosted<T> {
         };
         Ok(answer?)
     }
-}
-
-pub(super) fn owned(events: &[Arc<Event>]) -> Vec<Event> {
-    events.iter().map(|event| Event::clone(event)).collect()
 }

@@ -97,11 +97,10 @@ impl EventStore for OutsideStore {
         if first.sequence < next && !self.has(Capability::AppendOnly) {
             return Err(StoreError::Conflict);
         }
-        let mut events = events.iter().cloned().map(Arc::new);
         if self.has(Capability::Batch) && events.len() > 1 {
-            self.call(&Request::AppendBatch { tenant, execution, events: events.collect() })?;
+            self.call(&Request::AppendBatch { tenant, execution, events: events.into() })?;
         } else {
-            events.try_for_each(|event| {
+            events.iter().cloned().map(Arc::new).try_for_each(|event| {
                 self.call(&Request::Append {
                     tenant: tenant.clone(),
                     execution: execution.clone(),

@@ -280,7 +280,7 @@ fn ids_unique_across_tenants(inner: &mut Store, request: Request) -> Answered {
     if is_taken { Err(Error::Conflict("duplicate key".into())) } else { inner.pass(&request) }
 }
 
-fn has_nul(event: &Arc<Event>) -> bool {
+fn has_nul(event: &Event) -> bool {
     any_part(&event.payload, &|part| part.as_str().is_some_and(|text| text.contains('\0')))
 }
 
@@ -342,10 +342,8 @@ fn copy_reads_any_tenant(inner: &mut Store, request: Request) -> Answered {
     else {
         return inner.pass(&request);
     };
-    let events = tenter_kernel::store::copies(log(inner, (&owner, from)), to, *through, metadata)
-        .into_iter()
-        .map(Arc::new)
-        .collect();
+    let events =
+        tenter_kernel::store::copies(log(inner, (&owner, from)), to, *through, metadata).into();
     inner.pass(&Request::AppendBatch { tenant: tenant.clone(), execution: to.clone(), events })
 }
 
@@ -356,9 +354,9 @@ fn truncated_sequence_is_free(inner: &mut Store, request: Request) -> Answered {
 }
 
 /// Appends a batch's events one by one, while `goes_on` says so.
-fn one_by_one(inner: &mut Store, request: &Request, goes_on: fn(&Arc<Event>) -> bool) {
+fn one_by_one(inner: &mut Store, request: &Request, goes_on: fn(&Event) -> bool) {
     if let Request::AppendBatch { tenant, execution, events } = request {
-        for event in events.iter().take_while(|event| goes_on(event)).cloned() {
+        for event in events.iter().take_while(|event| goes_on(event)).cloned().map(Arc::new) {
             inner
                 .pass(&Request::Append {
                     tenant: tenant.clone(),
@@ -379,7 +377,7 @@ fn batch_is_a_loop(inner: &mut Store, request: Request) -> Answered {
     let Request::AppendBatch { tenant, execution, events } = request else {
         return inner.pass(&request);
     };
-    for event in events {
+    for event in events.iter().cloned().map(Arc::new) {
         inner.pass(&Request::Append {
             tenant: tenant.clone(),
             execution: execution.clone(),

@@ -1,6 +1,6 @@
 //! The right answer to a request, and what a wrong one violates at first sight.
 
-use std::sync::Arc;
+use std::ops::Deref;
 
 use tenter_engine::Error;
 use tenter_engine::text::{excerpt, show};
@@ -9,7 +9,11 @@ use super::plan::repeats_a_sequence;
 use crate::shared::json::same;
 use crate::suites::store::Requirement::{self, *};
 use crate::suites::store::model::{Model, is_as_sent};
+use crate::suites::store::sent::Sent;
 use crate::suites::store::{Clue, Event, Finding, Reply, Request, Requirements, Snapshot};
+
+/// A line has no room for more events than this, however short they are.
+const MAX_LISTED: usize = 32;
 
 pub(super) struct Expectation {
     answer: Expected,
@@ -22,7 +26,7 @@ enum Expected {
     Done(Requirement),
     /// With the requirement by which it changes nothing.
     Conflict(Requirement),
-    Events(Vec<Arc<Event>>),
+    Events(Vec<Sent>),
     /// Sorted.
     Executions(Vec<String>),
     Snapshot(Option<Snapshot>),
@@ -39,12 +43,12 @@ impl Model {
         let accepted = |requirement| {
             (Expected::Done(requirement), Requirements::NONE.with(RefusalClean, !may_refuse))
         };
-        let is_taken = |tenant, execution, event: Option<&Arc<Event>>| {
+        let is_taken = |tenant, execution, event: Option<&Event>| {
             event.is_some_and(|event| event.sequence < self.log(tenant, execution).next())
         };
         let (answer, witnesses) = match request {
             Request::Append { tenant, execution, event }
-                if is_taken(tenant, execution, Some(event)) =>
+                if is_taken(tenant, execution, Some(&**event)) =>
             {
                 (Expected::Conflict(AppendOnly), AppendOnly.into())
             }
@@ -99,7 +103,7 @@ impl Expectation {
     pub fn is_met_exactly(&self, answer: &Result<Reply, Error>) -> bool {
         match (&self.answer, answer) {
             (Expected::Events(sent), Ok(Reply::Events { events })) => {
-                sent.iter().map(Arc::as_ref).eq(events)
+                sent.iter().map(Deref::deref).eq(events)
             }
             (Expected::Snapshot(saved), Ok(Reply::Snapshot { snapshot })) => saved == snapshot,
             _ => false,
@@ -189,7 +193,7 @@ impl Expectation {
                     Expected::Done(requirement) | Expected::Conflict(requirement) => {
                         (*requirement, "ok".into())
                     }
-                    Expected::Events(sent) => (ReadsBack, show(sent)),
+                    Expected::Events(sent) => (ReadsBack, brief(sent.iter().map(Deref::deref))),
                     Expected::Executions(own) => (ListComplete, show(own)),
                     Expected::Snapshot(saved) => (SnapshotLatest, show(saved)),
                 };
@@ -211,12 +215,12 @@ fn is_same_snapshot(saved: &Snapshot, got: &Snapshot) -> bool {
 }
 
 /// The two sides, as briefly as still shows how they differ; `None` if they do not.
-pub(super) fn difference(sent: &[Arc<Event>], got: &[Event]) -> Option<(String, String)> {
+pub(super) fn difference(sent: &[Sent], got: &[Event]) -> Option<(String, String)> {
     let unequal = sent.iter().zip(got).find(|(sent, got)| !is_as_sent(sent, got));
     match unequal {
         None if sent.len() == got.len() => None,
         Some((sent, got)) if sent.sequence == got.sequence && same(&sent.payload, &got.payload) => {
-            let (sent, got) = (serde_json::json!(sent), serde_json::json!(got));
+            let (sent, got) = (serde_json::json!(**sent), serde_json::json!(got));
             let differing =
                 ["id", "workflowId", "executionId", "eventType", "timestamp", "metadata"]
                     .into_iter()
@@ -233,16 +237,19 @@ pub(super) fn difference(sent: &[Arc<Event>], got: &[Event]) -> Option<(String, 
                     .into(),
             )
         }
-        _ => Some((brief(sent.iter().map(Arc::as_ref)), brief(got.iter()))),
+        _ => Some((brief(sent.iter().map(Deref::deref)), brief(got.iter()))),
     }
 }
 
 pub(super) fn brief<'a>(events: impl Iterator<Item = &'a Event>) -> String {
-    excerpt(&format!(
-        "[{}]",
-        events
-            .map(|event| format!("#{} {}", event.sequence, event.payload))
-            .collect::<Vec<_>>()
-            .join(", ")
-    ))
+    let events: Vec<_> = events.collect();
+    let listed = |events: &[&Event]| {
+        let each = events.iter().map(|event| format!("#{} {}", event.sequence, event.payload));
+        each.collect::<Vec<_>>().join(", ")
+    };
+    if events.len() <= MAX_LISTED {
+        return excerpt(&format!("[{}]", listed(&events)));
+    }
+    let (first, last) = (listed(&events[..2]), listed(&events[events.len() - 2..]));
+    format!("{} events: {}", events.len(), excerpt(&format!("[{first}, ..., {last}]")))
 }

@@ -191,6 +191,10 @@ impl Runner<'_, '_, '_> {
         self.prepare_for(&request);
         self.await_later(expectation);
         self.trial.send(request);
+        // The adapter wakes and begins on the first requests while the rest are made.
+        if !self.is_in_step && self.pending.len().is_power_of_two() {
+            self.trial.flush();
+        }
         let is_full = self.is_in_step || self.pending.len() >= self.trial.memory().window;
         if must_wait && !is_deferred || is_full { self.catch_up() } else { Ok(true) }
     }

@@ -1,7 +1,8 @@
 //! From a step to its request, if the protocol's condition for it holds.
 
-use std::slice;
 use std::sync::Arc;
+
+use serde_json::{Map, Value};
 
 use crate::shared::json::{PLAIN_BYTES, is_plain, weight, weight_of_members};
 use crate::shared::names;
@@ -15,7 +16,7 @@ impl Model {
         match step {
             Step::Append { tenant, execution, event, at } => {
                 let event =
-                    self.place_events(tenant, execution, slice::from_ref(event), *at)?.pop()?;
+                    event.at(execution, self.first_sequence(tenant, execution, *at)?).into();
                 Some(Request::Append {
                     tenant: tenant.clone(),
                     execution: execution.clone(),
@@ -23,7 +24,8 @@ impl Model {
                 })
             }
             Step::AppendBatch { tenant, execution, events, at } => {
-                let events = self.place_events(tenant, execution, events, *at)?;
+                let events =
+                    placed(events, execution, self.first_sequence(tenant, execution, *at)?);
                 let (tenant, execution) = (tenant.clone(), execution.clone());
                 Some(Request::AppendBatch { tenant, execution, events })
             }
@@ -77,36 +79,19 @@ impl Model {
         })
     }
 
-    fn place_events(
-        &self,
-        tenant: &str,
-        execution: &str,
-        contents: &[Content],
-        at: Option<u64>,
-    ) -> Option<Vec<Arc<Event>>> {
+    /// Where a write begins, unless `at` is not known to be taken.
+    fn first_sequence(&self, tenant: &str, execution: &str, at: Option<u64>) -> Option<u64> {
         let log = self.log(tenant, execution);
-        if at.is_some_and(|at| at >= log.next() || (1..=log.gap_through).contains(&at)) {
-            return None;
-        }
-        let (mut events, mut next) = (Vec::new(), at.unwrap_or(log.next()));
-        for content in contents {
-            next -= u64::from(content.again && !events.is_empty());
-            events.extend(
-                (next..next + content.count())
-                    .map(|sequence| content.at(execution, sequence).into()),
-            );
-            next += content.count();
-        }
-        Some(events)
+        let is_taken = |at: &u64| *at < log.next() && !(1..=log.gap_through).contains(at);
+        at.map_or(Some(log.next()), |at| Some(at).filter(is_taken))
     }
 
     /// Whether a batch that was turned down would have landed in part, were it a plain loop.
     pub fn could_land_in_part(&self, request: &Request) -> bool {
         let Request::AppendBatch { tenant, execution, events } = request else { return false };
         let Some((first, rest)) = events.split_first() else { return false };
-        let is_refusable = |event: &Arc<Event>| {
-            let (tenant, execution, event) = (tenant.clone(), execution.clone(), Arc::clone(event));
-            self.may_refuse(&Request::Append { tenant, execution, event })
+        let is_refusable = |event: &Event| {
+            self.is_unusual(tenant, Some(execution)) || weight_of_event(event) >= PLAIN_BYTES
         };
         let first_would_land =
             first.sequence == self.log(tenant, execution).next() && !is_refusable(first);
@@ -115,41 +100,60 @@ impl Model {
 
     /// Whether the request has an unusual value, or an unusual name that holds no data.
     pub fn may_refuse(&self, request: &Request) -> bool {
-        let name_is_unusual = |tenant, execution: Option<&str>| match execution {
+        let has_an_unusual_value = match request {
+            Request::Append { event, .. } => weight_of_event(event) >= PLAIN_BYTES,
+            Request::AppendBatch { events, .. } => {
+                let mut total = 0;
+                events.iter().any(|event| {
+                    total += weight_of_event(event) + ENVELOPE_BYTES;
+                    total >= PLAIN_BYTES
+                })
+            }
+            Request::CopyPrefix { metadata, .. } => weight_of_metadata(metadata) >= PLAIN_BYTES,
+            Request::SaveSnapshot { snapshot, .. } => {
+                !is_plain(&snapshot.state) || snapshot.execution_id.len() > ENVELOPE_BYTES
+            }
+            _ => false,
+        };
+        has_an_unusual_value
+            || request.place().is_some_and(|(tenant, execution)| self.is_unusual(tenant, execution))
+    }
+
+    fn is_unusual(&self, tenant: &str, execution: Option<&str>) -> bool {
+        match execution {
             Some(execution) => {
                 self.log(tenant, execution).next() == 0
                     && !(self.terms.is_plain(tenant) && names::is_plain(execution))
             }
             None => !self.has_data(tenant) && !self.terms.is_plain(tenant),
-        };
-        let of_metadata = |metadata: &serde_json::Map<_, _>| match metadata
-            .keys()
-            .any(|key: &String| is_scope_key(key))
-        {
-            true => PLAIN_BYTES,
-            false if metadata.is_empty() => 0,
-            false => weight_of_members(metadata),
-        };
-        let of_event = |event: &Arc<Event>| {
-            weight(&event.payload) + of_metadata(&event.metadata) + 2 * event.execution_id.len()
-        };
-        request.place().is_some_and(|(tenant, execution)| name_is_unusual(tenant, execution))
-            || match request {
-                Request::Append { event, .. } => of_event(event) >= PLAIN_BYTES,
-                Request::AppendBatch { events, .. } => {
-                    events.iter().map(|event| of_event(event) + ENVELOPE_BYTES).sum::<usize>()
-                        >= PLAIN_BYTES
-                }
-                Request::CopyPrefix { metadata, .. } => of_metadata(metadata) >= PLAIN_BYTES,
-                Request::SaveSnapshot { snapshot, .. } => {
-                    !is_plain(&snapshot.state) || snapshot.execution_id.len() > ENVELOPE_BYTES
-                }
-                _ => false,
-            }
+        }
     }
 }
 
-pub(super) fn repeats_a_sequence(events: &[Arc<Event>]) -> bool {
+fn placed(contents: &[Content], execution: &str, first: u64) -> Arc<[Event]> {
+    let mut events = Vec::with_capacity(contents.iter().map(Content::count).sum::<u64>() as usize);
+    let mut next = first;
+    for content in contents {
+        next -= u64::from(content.again && !events.is_empty());
+        events.extend((next..next + content.count()).map(|one| content.at(execution, one)));
+        next += content.count();
+    }
+    events.into()
+}
+
+fn weight_of_event(event: &Event) -> usize {
+    weight(&event.payload) + weight_of_metadata(&event.metadata) + 2 * event.execution_id.len()
+}
+
+fn weight_of_metadata(metadata: &Map<String, Value>) -> usize {
+    match metadata.keys().any(|key| is_scope_key(key)) {
+        true => PLAIN_BYTES,
+        false if metadata.is_empty() => 0,
+        false => weight_of_members(metadata),
+    }
+}
+
+pub(super) fn repeats_a_sequence(events: &[Event]) -> bool {
     !events.is_sorted_by(|earlier, later| earlier.sequence < later.sequence)
 }
 

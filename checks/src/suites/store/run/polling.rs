@@ -98,9 +98,8 @@ impl Runner<'_, '_, '_> {
             execution: Some(subscription.execution.clone()),
             surplus,
         };
-        let due = brief(
-            subscription.due.iter().filter(|(_, must)| *must).map(|(event, _)| event.as_ref()),
-        );
+        let due =
+            brief(subscription.due.iter().filter(|(_, must)| *must).map(|(event, _)| &**event));
         Finding {
             clue: Some(Box::new(clue)),
             ..Finding::new(requirement, self.trial.step, due, got)

@@ -15,6 +15,7 @@ use tenter_engine::subject::Link;
 use super::Runner;
 use super::expect::shown_answer;
 use crate::suites::store::Requirement::OneWinner;
+use crate::suites::store::sent::Sent;
 use crate::suites::store::step::Content;
 use crate::suites::store::{Event, Finding, Request, Stop, StoreSuite};
 
@@ -84,7 +85,8 @@ impl Runner<'_, '_, '_> {
         let mut winners = Vec::new();
         for sequence in sequences {
             let winner = self.winner(race, sequence)?;
-            self.model.add(race.tenant, race.execution, &[race.event(winner, sequence)], false);
+            let event = Sent::Alone(race.event(winner, sequence));
+            self.model.add(race.tenant, race.execution, &[event], false);
             winners.push(winner);
         }
         Ok(winners.windows(2).filter(|pair| pair[0] != pair[1]).count() as u64)

@@ -1,15 +1,17 @@
 //! Any of the kernel's stores, as a subject.
 
+mod pool;
+
 use std::collections::HashMap;
 use std::slice;
-use std::sync::{Arc, Barrier, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use pool::Pool;
 use tenter_engine::lock;
 use tenter_engine::subject::{Answer, Handler, Hello};
 use tenter_kernel::store::{EventStore, Key, SubscriptionId};
 
-use super::subject::owned;
 use super::{Reply, Request, StoreSuite};
 use crate::Capability::{self, *};
 use crate::shared::backends::Backend;
@@ -31,7 +33,8 @@ pub(super) fn subject(
 pub struct Backed {
     hello: Hello,
     backend: Backend,
-    live: Option<Live>,
+    live: Option<Arc<Live>>,
+    pool: Pool,
 }
 
 struct Live {
@@ -54,7 +57,8 @@ impl Backed {
             Snapshots,
             BatchConflicts,
         ];
-        Self { hello: Hello::built_in(name, &[&operations, more].concat()), backend, live: None }
+        let hello = Hello::built_in(name, &[&operations, more].concat());
+        Self { hello, backend, live: None, pool: Pool::default() }
     }
 }
 
@@ -69,13 +73,22 @@ impl Handler<StoreSuite> for Backed {
                 old.store.unsubscribe(*id).map_err(of_store)?;
             }
         }
-        self.live = Some(Live { store: (self.backend)(open)?, subscriptions: Mutex::default() });
+        let live = Live { store: (self.backend)(open)?, subscriptions: Mutex::default() };
+        self.live = Some(live.into());
         Ok(())
     }
 
     fn handle(&mut self, request: &Request) -> Answer<StoreSuite> {
-        let live = self.live.as_ref().ok_or(Error::internal("`open` has not been sent"))?;
-        Ok(live.handle(request)?)
+        let live = self.live.as_ref().ok_or_else(|| Error::internal("`open` has not been sent"))?;
+        let Request::Concurrent { requests } = request else { return Ok(live.handle(request)?) };
+        let jobs = requests.iter().cloned().map(|request| {
+            let live = Arc::clone(live);
+            move || live.handle(&request)
+        });
+        let answers = self.pool.run_at_once(jobs).into_iter();
+        let replies =
+            answers.map(|answer| Ok(answer.ok_or_else(|| Error::internal("it panicked"))??));
+        Ok(Reply::Concurrent { replies: replies.collect() })
     }
 }
 
@@ -86,14 +99,14 @@ impl Live {
             lock(&self.subscriptions)
                 .get(name)
                 .copied()
-                .ok_or(Error::internal("there is no such subscription"))
+                .ok_or_else(|| Error::internal("there is no such subscription"))
         };
         match request {
             Request::Append { tenant, execution, event } => {
                 store.append(Key { tenant, execution }, slice::from_ref(event))?
             }
             Request::AppendBatch { tenant, execution, events } => {
-                store.append(Key { tenant, execution }, &owned(events))?
+                store.append(Key { tenant, execution }, events)?
             }
             Request::Read { tenant, execution, from } => {
                 return Ok(Reply::Events { events: store.read(Key { tenant, execution }, *from)? });
@@ -131,9 +144,7 @@ impl Live {
                 });
             }
             Request::Settle {} => {}
-            Request::Concurrent { requests } => {
-                return Ok(Reply::Concurrent { replies: self.at_once(requests) });
-            }
+            Request::Concurrent { .. } => return Err(Error::internal("`concurrent` is nested")),
         }
         Ok(Reply::DONE)
     }
@@ -143,23 +154,5 @@ impl Live {
         let mut executions = self.store.list(tenant, from, limit.saturating_add(1))?;
         let next_cursor = if executions.len() > limit { executions.pop() } else { None };
         Ok(Reply::Executions { executions, next_cursor })
-    }
-
-    fn at_once(&self, requests: &[Request]) -> Vec<Answer<StoreSuite>> {
-        let start = &Barrier::new(requests.len());
-        std::thread::scope(|scope| {
-            let run = |request| {
-                scope.spawn(move || {
-                    start.wait();
-                    self.handle(request)
-                })
-            };
-            let threads: Vec<_> = requests.iter().map(run).collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::internal("it panicked"))))
-                .map(|answer| Ok(answer?))
-                .collect()
-        })
     }
 }
