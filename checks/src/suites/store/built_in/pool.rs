@@ -5,9 +5,15 @@ use std::sync::mpsc::{self, Sender};
 
 type Job = Box<dyn FnOnce() + Send>;
 
+/// The allocator keeps a thread's largest blocks until it ends, so they are replaced this often.
+const ROUNDS: u32 = 32;
+
 /// Its threads end when it is dropped.
 #[derive(Default)]
-pub(super) struct Pool(Vec<Sender<Job>>);
+pub(super) struct Pool {
+    threads: Vec<Sender<Job>>,
+    rounds: u32,
+}
 
 impl Pool {
     /// Runs the first job on this thread, and each other on one of its own. `None` is a panic.
@@ -15,14 +21,18 @@ impl Pool {
         &mut self,
         mut jobs: impl ExactSizeIterator<Item = F>,
     ) -> Vec<Option<T>> {
+        if self.rounds == ROUNDS {
+            *self = Self::default();
+        }
+        self.rounds += 1;
         let first = jobs.next();
-        self.0.resize_with(self.0.len().max(jobs.len()), spawn);
+        self.threads.resize_with(self.threads.len().max(jobs.len()), spawn);
         let start = |(job, thread): (F, &Sender<Job>)| {
             let (sender, result) = mpsc::sync_channel(1);
             thread.send(Box::new(move || drop(sender.send(job())))).ok();
             result
         };
-        let others: Vec<_> = jobs.zip(&self.0).map(start).collect();
+        let others: Vec<_> = jobs.zip(&self.threads).map(start).collect();
         let others = others.into_iter().map(|result| result.recv().ok());
         first.map(|job| Some(job())).into_iter().chain(others).collect()
     }
