@@ -12,8 +12,8 @@ use crate::suites::store::model::{Model, is_as_sent};
 use crate::suites::store::sent::Sent;
 use crate::suites::store::{Clue, Event, Finding, Reply, Request, Requirements, Snapshot};
 
-/// A line has no room for more events than this, however short they are.
-const MAX_LISTED: usize = 32;
+/// Nobody finds the difference by eye in a longer list of events.
+const MAX_LISTED: usize = 8;
 
 pub(super) struct Expectation {
     answer: Expected,
@@ -216,8 +216,8 @@ fn is_same_snapshot(saved: &Snapshot, got: &Snapshot) -> bool {
 
 /// The two sides, as briefly as still shows how they differ; `None` if they do not.
 pub(super) fn difference(sent: &[Sent], got: &[Event]) -> Option<(String, String)> {
-    let unequal = sent.iter().zip(got).find(|(sent, got)| !is_as_sent(sent, got));
-    match unequal {
+    let equal = sent.iter().zip(got).take_while(|(sent, got)| is_as_sent(sent, got)).count();
+    match sent.get(equal).zip(got.get(equal)) {
         None if sent.len() == got.len() => None,
         Some((sent, got)) if sent.sequence == got.sequence && same(&sent.payload, &got.payload) => {
             let (sent, got) = (serde_json::json!(**sent), serde_json::json!(got));
@@ -237,19 +237,49 @@ pub(super) fn difference(sent: &[Sent], got: &[Event]) -> Option<(String, String
                     .into(),
             )
         }
-        _ => Some((brief(sent.iter().map(Deref::deref)), brief(got.iter()))),
+        _ => Some((around(equal, sent.iter().map(Deref::deref)), around(equal, got.iter()))),
     }
 }
 
 pub(super) fn brief<'a>(events: impl Iterator<Item = &'a Event>) -> String {
+    around(0, events)
+}
+
+/// All of a short list. Of a long one, its length, and the event at `place` with its neighbours.
+fn around<'a>(place: usize, events: impl Iterator<Item = &'a Event>) -> String {
     let events: Vec<_> = events.collect();
-    let listed = |events: &[&Event]| {
-        let each = events.iter().map(|event| format!("#{} {}", event.sequence, event.payload));
-        each.collect::<Vec<_>>().join(", ")
-    };
-    if events.len() <= MAX_LISTED {
-        return excerpt(&format!("[{}]", listed(&events)));
+    let (count, mut shown) = (events.len(), Vec::new());
+    let is_long = count > MAX_LISTED;
+    let near = if is_long { place.saturating_sub(1)..count.min(place + 2) } else { 0..count };
+    shown.extend((near.start > 0).then(|| "...".to_owned()));
+    shown.extend(
+        events[near.clone()].iter().map(|one| format!("#{} {}", one.sequence, one.payload)),
+    );
+    shown.extend((near.end < count).then(|| "...".to_owned()));
+    let list = excerpt(&format!("[{}]", shown.join(", ")));
+    if is_long { format!("{count} events: {list}") } else { list }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::suites::store::step::Content;
+
+    #[test]
+    fn long_lists_are_shown_where_they_first_differ() {
+        let content: Content = serde_json::from_value(json!({"payload": 1})).unwrap();
+        let log: Vec<_> = (0..41).map(|sequence| content.at("run", sequence)).collect();
+        let sent: Vec<_> = Sent::batch(&log.clone().into()).collect();
+        let holed = [&log[..10], &log[11..]].concat();
+
+        let (expected, got) = difference(&sent, &holed).unwrap();
+        assert_eq!(expected, "41 events: [..., #9 1, #10 1, #11 1, ...]");
+        assert_eq!(got, "40 events: [..., #9 1, #11 1, #12 1, ...]");
+
+        let (expected, got) = difference(&sent, &log[..40]).unwrap();
+        assert_eq!(expected, "41 events: [..., #39 1, #40 1]");
+        assert_eq!(got, "40 events: [..., #39 1]");
     }
-    let (first, last) = (listed(&events[..2]), listed(&events[events.len() - 2..]));
-    format!("{} events: {}", events.len(), excerpt(&format!("[{first}, ..., {last}]")))
 }
