@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-ROUNDS = 3
+ROUNDS = 7
 SUITES = ("store", "authorizer", "runtime")
 ADAPTER = [sys.executable, str(Path(__file__).parents[1] / "tests/subjects/light_store.py")]
 

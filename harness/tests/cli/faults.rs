@@ -25,18 +25,20 @@ fn every_service_and_workflow_fault_is_caught_under_its_requirement() {
 }
 
 /// For each requirement there is a case that exposes a fault, and has one witness on the kernel.
-/// The faults of the `service` suite have shapes of their own, and this test beside them.
+/// The faults of the `service` suite have shapes of their own, and this test beside them. Those
+/// of `rls` are the schemas in `tests/rls`.
 #[test]
 #[ignore = "it takes minutes; scripts/test-all runs it"]
 fn one_witness_of_each_requirement_can_expose_a_fault() {
-    let suites = "--suite store --suite authorizer --suite runtime --suite workflow";
-    let matrix = tenter(&format!("faults --seeds 1 {suites}")).text;
+    let suites = ["store", "authorizer", "runtime", "workflow"];
+    let matrix = tenter(&format!("faults --seeds 1 --suite {}", suites.join(" --suite "))).text;
     let cells = |line| -> Vec<&str> { str::split(line, '|').map(str::trim).collect() };
     let rows: Vec<_> = matrix.lines().map(cells).filter(|row| row.len() > 2).collect();
     let listed: Vec<Value> =
         serde_json::from_str(&tenter("requirements --format json").text).unwrap();
     let mut unproven = Vec::new();
-    for requirement in listed.iter().filter(|one| one["suite"] != "service") {
+    for requirement in listed.iter().filter(|one| suites.iter().any(|suite| one["suite"] == *suite))
+    {
         let [id, suite] = ["id", "suite"].map(|member| requirement[member].as_str().unwrap());
         let faults = rows.iter().filter(|row| row[2] == id).map(|row| row[1]).collect();
         let audit = Audit { suite, id, faults };
