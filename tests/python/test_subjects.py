@@ -11,7 +11,15 @@ from launch import adapter
 
 ROOT = Path(__file__).parents[2]
 CASES = {"store": 150, "authorizer": 800, "runtime": 500}
-OTHER_SHAPES = {"jwt", "revoke", "tenantGrants", "tenantTokens", "exchange", "tokenOnly"}
+OTHER_SHAPES = {
+    "jwt",
+    "jwt and jwtChecks",
+    "revoke",
+    "tenantGrants",
+    "tenantTokens",
+    "exchange",
+    "tokenOnly",
+}
 
 
 def tenter(out, arguments, command):
