@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import textwrap
-from math import inf
 from pathlib import Path
 
 import pytest
@@ -82,10 +81,6 @@ def test_chroma_passes_behind_a_check(run_tenter):
     assert run.code == 0, run.output
 
 
-def shortest(run):
-    return min(run.report["failures"], key=lambda failure: failure["steps"])
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault["name"])
 def test_a_blind_fault_is_found_and_shrunk(run_tenter, fault):
@@ -95,13 +90,7 @@ def test_a_blind_fault_is_found_and_shrunk(run_tenter, fault):
     # A first find may need what earlier cases left behind. A whole run has more to choose from.
     if all("before" in one["case"] or not one["reproduced"] for one in run.report["failures"]):
         run = run_tenter(*certify, "--cases=200", adapter=[*BLIND, fault["name"]])
-    failure, before = shortest(run), inf
-    # Shrinking has a time limit, which a busy machine reaches first. A regression is shrunk on.
-    while fault["steps"] + 2 < failure["steps"] < before:
-        again = ["--fail-fast", "--regressions", run.out / failure["file"]]
-        run = run_tenter(*certify, *again, adapter=[*BLIND, fault["name"]])
-        failure, before = shortest(run), failure["steps"]
-    assert failure["steps"] <= fault["steps"] + 2
+    assert min(one["steps"] for one in run.report["failures"]) <= fault["steps"] + 2
 
 
 @pytest.mark.parametrize("base", sorted({fault["base"] for fault in FAULTS}))

@@ -22,6 +22,8 @@ const MAX_KEPT: usize = 20_000;
 const SHORT_ENOUGH: u64 = 2;
 /// A failure with more kinds than this is as good as general.
 const MAX_KINDS: usize = 12;
+/// A case that keeps getting shorter is shrunk for up to this many times the suite's time.
+const MAX_EXTENSIONS: u32 = 6;
 
 /// The cases that violated one requirement.
 #[derive(Clone, Default)]
@@ -147,10 +149,11 @@ impl<'a, S: Suite> Diagnosis<'a, S> {
     }
 
     fn goal<'b>(&self, avoided: &'b [Cause]) -> Goal<'b, S> {
-        let deadline =
-            Instant::now() + self.session.setting.time_to_explain.unwrap_or(S::SHRINKING.time);
-        let deadline = self.limit.map_or(deadline, |limit| limit.min(deadline));
-        Goal { requirement: self.requirement, deadline, avoided }
+        let (now, requirement) = (Instant::now(), self.requirement);
+        let time = self.session.setting.time_to_explain.unwrap_or(S::SHRINKING.time);
+        let longest = now + time * MAX_EXTENSIONS;
+        let limit = self.limit.map_or(longest, |limit| limit.min(longest));
+        Goal { requirement, deadline: limit.min(now + time), extension: time, limit, avoided }
     }
 
     fn told(&mut self, shown: Reproduction<S>, causes: &[Cause]) -> Result<Failure, Lost> {

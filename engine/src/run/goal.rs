@@ -1,6 +1,6 @@
 //! What an experiment on a failing case asks of each changed one.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::retry::{retry, violating};
 use super::{Outcome, Session, Suite};
@@ -9,16 +9,24 @@ use crate::interrupt::is_interrupted;
 use crate::subject::Lost;
 
 /// What a changed case must still do.
+#[derive(Clone, Copy)]
 pub(super) struct Goal<'a, S: Suite> {
     pub requirement: S::Requirement,
     pub deadline: Instant,
+    /// Progress moves the deadline this far ahead, but not past `limit`.
+    pub extension: Duration,
+    pub limit: Instant,
     /// It must not slip into a failure of a kind that is already known.
     pub avoided: &'a [Cause],
 }
 
 impl<S: Suite> Goal<'_, S> {
     pub fn new(requirement: S::Requirement, deadline: Instant) -> Self {
-        Self { requirement, deadline, avoided: &[] }
+        Self { requirement, deadline, extension: Duration::ZERO, limit: deadline, avoided: &[] }
+    }
+
+    pub fn extend(&mut self) {
+        self.deadline = self.limit.min(Instant::now() + self.extension).max(self.deadline);
     }
 
     pub fn is_out_of_time(&self) -> bool {

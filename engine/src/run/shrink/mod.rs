@@ -34,7 +34,7 @@ pub(super) fn shrink<S: Suite>(
     let Some(outcome) = session.reproduce(&steps, requirement, Session::examine)? else {
         return Ok(None);
     };
-    let (tried, passed, hasher) = Default::default();
+    let (goal, (tried, passed, hasher)) = (*goal, Default::default());
     let mut shrinker = Shrinker { session, goal, best: steps, outcome, tried, passed, hasher };
     if !(S::SHRINKING.is_final)(&shrinker.best) {
         shrinker.run()?;
@@ -47,7 +47,7 @@ pub(super) fn shrink<S: Suite>(
 
 struct Shrinker<'a, S: Suite> {
     session: &'a mut Session<S>,
-    goal: &'a Goal<'a, S>,
+    goal: Goal<'a, S>,
     best: Vec<S::Step>,
     outcome: Outcome<S>,
     /// Values are rewritten in both directions, so this is also what ends the search.
@@ -191,6 +191,9 @@ impl<S: Suite> Shrinker<'_, S> {
             self.passed.extend(digest);
             return Ok(false);
         };
+        if candidate.len() < self.best.len() {
+            self.goal.extend();
+        }
         (self.best, self.outcome) = (candidate, outcome);
         Ok(true)
     }

@@ -97,13 +97,16 @@ impl Handler<Histories> for Subject {
     }
 }
 
+const AMPLE: Duration = Duration::from_secs(3600);
+
 fn shrunk(fault: Fault, steps: Vec<Step>) -> Option<Vec<Step>> {
+    shrunk_for(&Goal::new(Requirement::Wanted, Instant::now() + AMPLE), fault, steps)
+}
+
+fn shrunk_for(goal: &Goal<'_, Histories>, fault: Fault, steps: Vec<Step>) -> Option<Vec<Step>> {
     let source = Source::in_process(move || Subject(fault, Vec::new()));
     let mut session = Session::start(source, Setting::default(), Default::default()).unwrap();
-    let deadline = Instant::now() + Duration::from_secs(3600);
-    shrink(&mut session, steps, &Goal::new(Requirement::Wanted, deadline))
-        .unwrap()
-        .map(|(steps, _)| steps)
+    shrink(&mut session, steps, goal).unwrap().map(|(steps, _)| steps)
 }
 
 fn step(name: &str, number: i64) -> Step {
@@ -177,4 +180,15 @@ fn it_does_not_slip_to_another_requirement() {
 #[test]
 fn a_case_that_does_not_fail_again_is_not_shrunk() {
     assert_eq!(shrunk(|_| None, vec![step("a", 1)]), None);
+}
+
+#[test]
+fn a_case_that_gets_shorter_is_shrunk_past_the_deadline_but_not_past_the_limit() {
+    let fault: Fault = |steps| (steps.last()?.number >= 100).then_some(Requirement::Wanted);
+    let steps = [1, 2, 200, 3].map(|number| step("a", number)).to_vec();
+    let past = Instant::now() - Duration::from_millis(1);
+    for (limit, expected) in [(past + AMPLE, vec![100]), (past, vec![1, 2, 200])] {
+        let goal = Goal { extension: AMPLE, limit, ..Goal::new(Requirement::Wanted, past) };
+        assert_eq!(numbers(&shrunk_for(&goal, fault, steps.clone()).unwrap()), expected);
+    }
 }
