@@ -90,18 +90,16 @@ impl Model {
     pub fn could_land_in_part(&self, request: &Request) -> bool {
         let Request::AppendBatch { tenant, execution, events } = request else { return false };
         let Some((first, rest)) = events.split_first() else { return false };
-        let is_refusable = |event: &Event| {
-            self.is_unusual(tenant, Some(execution)) || weight_of_event(event) >= PLAIN_BYTES
-        };
-        let first_would_land =
-            first.sequence == self.log(tenant, execution).next() && !is_refusable(first);
-        first_would_land && (repeats_a_sequence(events) || rest.iter().any(is_refusable))
+        let first_would_land = first.sequence == self.log(tenant, execution).next()
+            && !is_heavy(first)
+            && !self.is_unusual(tenant, Some(execution));
+        first_would_land && (repeats_a_sequence(events) || rest.iter().any(is_heavy))
     }
 
     /// Whether the request has an unusual value, or an unusual name that holds no data.
     pub fn may_refuse(&self, request: &Request) -> bool {
         let has_an_unusual_value = match request {
-            Request::Append { event, .. } => weight_of_event(event) >= PLAIN_BYTES,
+            Request::Append { event, .. } => is_heavy(event),
             Request::AppendBatch { events, .. } => {
                 let mut total = 0;
                 events.iter().any(|event| {
@@ -139,6 +137,10 @@ fn placed(contents: &[Content], execution: &str, first: u64) -> Arc<[Event]> {
         next += content.count();
     }
     events.into()
+}
+
+fn is_heavy(event: &Event) -> bool {
+    weight_of_event(event) >= PLAIN_BYTES
 }
 
 fn weight_of_event(event: &Event) -> usize {
