@@ -80,7 +80,10 @@ def encoded(value: bytes) -> str:
 
 
 def decoded(text: str) -> Json:
-    value: Json = json.loads(base64.urlsafe_b64decode(text + "=="))
+    try:
+        value: Json = json.loads(base64.urlsafe_b64decode(text + "=="))
+    except ValueError:
+        raise HTTPException(400) from None
     return value
 
 
