@@ -15,10 +15,8 @@ fn each_shape_passes_without_a_mistake() {
 
 #[test]
 #[cfg(feature = "jwt")]
-fn a_verifier_with_claim_names_of_its_own_passes() {
-    let subject = Kind::Jwt.with(Mistake(crate::suites::authorizer::shapes::TEMPLATED));
-    let report = Certify::of(subject).seed(1).cases(100).run().unwrap();
-    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+fn a_template_lets_the_type_of_a_token_be_checked() {
+    let report = Certify::of(Kind::TemplatedJwt.sound()).seed(1).cases(100).run().unwrap();
     assert_eq!(report.status("jwt.token-type"), Some(crate::Status::Held));
 }
 

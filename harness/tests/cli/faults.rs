@@ -104,13 +104,11 @@ impl Audit<'_> {
     fn witnesses(&self, steps: &Value) -> u64 {
         let subjects = match self.suite {
             "store" => vec!["--subject sqlite".to_owned()],
-            // Only faults have a template, and this one's mistake is under another requirement.
-            _ if self.id == "jwt.token-type" => {
-                vec![self.served("templated-jwt-tenant-is-never-compared")]
+            "authorizer" => {
+                ["", "--kind policy", "--kind exchange", "--kind jwt", "--kind templated-jwt"]
+                    .map(|kind| format!("-- tenter serve authorizer {kind}"))
+                    .into()
             }
-            "authorizer" => ["", "--kind policy", "--kind exchange", "--kind jwt"]
-                .map(|kind| format!("-- tenter serve authorizer {kind}"))
-                .into(),
             _ => vec![String::new()],
         };
         let mut counts =

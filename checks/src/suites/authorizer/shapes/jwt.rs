@@ -42,6 +42,11 @@ pub(super) fn mistakes() -> Vec<Label> {
         fault(TokenTenantBound, 2, "jwt-missing-tenant-equals-none"),
         fault(Intersection, 2, "jwt-scope-is-searched-as-text"),
         fault(Revoked, 3, "jwt-deny-list-holds-the-text"),
+    ]
+}
+
+pub(super) fn mistakes_with_a_template() -> Vec<Label> {
+    vec![
         fault(JwtTokenType, 2, "templated-jwt-id-token-passes"),
         fault(JwtTokenType, 2, "templated-jwt-missing-use-passes"),
         fault(JwtTokenType, 2, "templated-jwt-typ-is-not-checked"),
@@ -50,10 +55,15 @@ pub(super) fn mistakes() -> Vec<Label> {
     ]
 }
 
-/// A verifier whose mistake's name begins so has an issuer with claim names of its own.
-pub const TEMPLATED: &str = "templated-jwt";
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Claims {
+    Usual,
+    /// The issuer has claim names of its own.
+    Templated,
+}
 
 pub(super) struct Verifier {
+    claims: Claims,
     mistake: Mistake,
     trust: Verification,
     keys: Vec<Value>,
@@ -61,8 +71,9 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    pub fn new(mistake: Mistake) -> Self {
-        Self { mistake, trust: Verification::default(), keys: Vec::new(), revoked: Vec::new() }
+    pub fn new(claims: Claims, mistake: Mistake) -> Self {
+        let (trust, keys, revoked) = Default::default();
+        Self { claims, mistake, trust, keys, revoked }
     }
 
     fn claims(&self, token: &Value) -> Option<Value> {
@@ -74,10 +85,9 @@ impl Verifier {
         if !is_understood || !self.is_signed(&header, signed.as_bytes(), &signature)? {
             return None;
         }
-        if self.mistake.0.starts_with(TEMPLATED) {
-            self.renamed(&header, claims)
-        } else {
-            Some(claims)
+        match self.claims {
+            Claims::Usual => Some(claims),
+            Claims::Templated => self.renamed(&header, claims),
         }
     }
 
@@ -222,7 +232,7 @@ impl Authorizer for Verifier {
         });
         let checks = ["token_use", "header.typ"];
         let template = json!({ "header": { "typ": "at+jwt" }, "claims": claims, "checks": checks });
-        self.mistake.0.starts_with(TEMPLATED).then_some(template)
+        (self.claims == Claims::Templated).then_some(template)
     }
 
     fn configure(&mut self, configuration: &Configuration) -> Result<(), Error> {
@@ -245,7 +255,7 @@ impl Authorizer for Verifier {
     }
 
     fn forget_revocations(&mut self) -> Result<(), Error> {
-        *self = Self::new(self.mistake);
+        *self = Self::new(self.claims, self.mistake);
         Ok(())
     }
 }

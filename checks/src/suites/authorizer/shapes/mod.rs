@@ -7,8 +7,6 @@ mod macaroon;
 mod policy;
 mod tickets;
 
-#[cfg(feature = "jwt")]
-pub use jwt::TEMPLATED;
 pub use tickets::IGNORES_THE_TENANT;
 
 use super::subject::target;
@@ -19,6 +17,9 @@ pub enum Kind {
     /// A JWT check
     #[cfg(feature = "jwt")]
     Jwt,
+    /// A JWT check whose issuer has claim names of its own
+    #[cfg(feature = "jwt")]
+    TemplatedJwt,
     /// A policy with tenants
     Policy,
     /// Tokens that a server exchanges
@@ -44,7 +45,11 @@ impl Kind {
     pub fn with(self, mistake: Mistake) -> Faulty {
         match self {
             #[cfg(feature = "jwt")]
-            Self::Jwt => target(move || jwt::Verifier::new(mistake)),
+            Self::Jwt => target(move || jwt::Verifier::new(jwt::Claims::Usual, mistake)),
+            #[cfg(feature = "jwt")]
+            Self::TemplatedJwt => {
+                target(move || jwt::Verifier::new(jwt::Claims::Templated, mistake))
+            }
             Self::Policy => target(move || policy::Policy::new(mistake)),
             Self::Exchange => target(move || tickets::Tickets::new(mistake)),
             Self::Macaroon => target(move || macaroon::Macaroons::new(mistake)),
@@ -55,6 +60,8 @@ impl Kind {
         match self {
             #[cfg(feature = "jwt")]
             Self::Jwt => jwt::mistakes(),
+            #[cfg(feature = "jwt")]
+            Self::TemplatedJwt => jwt::mistakes_with_a_template(),
             Self::Policy => policy::mistakes(),
             Self::Exchange => tickets::mistakes(),
             Self::Macaroon => macaroon::mistakes(),
