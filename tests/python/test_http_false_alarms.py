@@ -3,10 +3,12 @@
 import base64
 import hashlib
 import itertools
+import json
 import secrets
 import signal
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from api import INTEGER, ORGS, TEXT, TOKENS, Reply, content, error, fields, one_of, parameter
@@ -146,6 +148,61 @@ def test_a_revision_of_the_whole_database_is_a_clock_but_a_count_is_not(api, ten
         return {"header": {"revision": revision}, "items": notes.of(request.tenant)}
 
     tenter.certify().assert_found_if(number == "count", "GET /notes", "view-undisturbed")
+
+
+def replay_on_a_queue(api, tenter, on_a_write):
+    """Acme reads a new note around a write of globex. A note is queued until a quiet second."""
+    notes, queue, last_call = api.collection(), [], time.monotonic()
+
+    def drain_if_quiet(request):
+        nonlocal last_call
+        if time.monotonic() - last_call > 1:
+            queue.clear()
+        last_call = time.monotonic()
+
+    @api.route("POST /notes", fields("text"))
+    def create(request):
+        note = notes.add(request.tenant, text=request.json["text"], state="new")
+        on_a_write(request.tenant, note, queue)
+        return Reply(201, note)
+
+    def post(caller):
+        args = {"body": {"text": {"$marker": caller}}}
+        return {"call": {"caller": caller, "operation": "POST /notes", "args": args, "as": caller}}
+
+    api.intercept = drain_if_quiet
+    args = {"id": {"$from": {"step": "acme", "path": "/id"}}}
+    read = {"call": {"caller": "acme", "operation": "GET /notes/{id}", "args": args, "as": "read"}}
+    steps = [post("acme"), read, post("globex"), {"again": "read"}]
+    Path("case.json").write_text(json.dumps({"version": 1, "suite": "service", "steps": steps}))
+    return tenter.run("replay", "case.json")
+
+
+def test_an_own_write_that_shows_late_for_a_while_is_no_other_tenants_doing(api, tenter):
+    # The case and its first three replays.
+    backlog = 4
+
+    def index(tenant, note, queue):
+        nonlocal backlog
+        if tenant == "globex" and queue:
+            queue.pop()["state"], backlog = "indexed", backlog - 1
+        elif backlog:
+            queue.append(note)
+        else:
+            note["state"] = "indexed"
+
+    replay_on_a_queue(api, tenter, index).assert_passed()
+    assert backlog == 0
+
+
+def test_harm_to_a_write_that_is_still_queued_is_found(api, tenter):
+    def overwrite(tenant, note, queue):
+        if tenant == "acme":
+            queue.append(note)
+        elif queue:
+            queue.pop()["state"] = "lost"
+
+    replay_on_a_queue(api, tenter, overwrite).assert_failed("view-undisturbed")
 
 
 def add_catalogue(api):

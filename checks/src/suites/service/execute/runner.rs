@@ -42,7 +42,7 @@ pub struct Variation {
     pub substitutes: Option<Substitutes>,
 }
 
-/// What stands in for steps that are left out: their time, and the reads that came with them.
+/// A wait in a replay. It may stand in for steps that are left out, with the reads that they cause.
 pub struct Pause {
     /// The place of the step that it comes before.
     pub place: usize,

@@ -18,6 +18,8 @@ const PAUSE: Duration = Duration::from_millis(1100);
 const MAX_NOISY_PATHS: usize = 1000;
 /// Of the foreign writes that are each tried alone, before all of them are.
 const MAX_SUSPECTS: usize = 3;
+/// A late effect that falls on either side of a read by chance passes these once in 65,000 times.
+const ROUNDS_IN_DOUBT: usize = 8;
 /// What is settled of an operation that was seen to change a view alone.
 const DISTURBS: &str = "disturbs";
 
@@ -251,11 +253,12 @@ impl Judge<'_, '_> {
             ..Variation::of(self.mask(experiment, &[]))
         };
         for _ in 0..self.sample_size().pauses {
-            let Some(moved) = self.control(experiment, &paused)? else { return Ok(false) };
-            self.learn(&mut experiment.window, moved);
-            if experiment.window.changes.is_empty() {
+            if !self.outlasts(experiment, &paused)? {
                 return Ok(false);
             }
+        }
+        if !self.is_no_late_effect(experiment, &paused)? {
+            return Ok(false);
         }
         let memory = self.runner.memory();
         memory
@@ -263,6 +266,44 @@ impl Judge<'_, '_> {
             .extend(experiment.window.changes.iter().map(|path| (operation, path.clone())));
         memory.proven = memory.proven.with(Requirement::ViewUndisturbed, true);
         Ok(true)
+    }
+
+    fn outlasts(&mut self, experiment: &mut Experiment, paused: &Variation) -> Result<bool, Stop> {
+        let Some(moved) = self.control(experiment, paused)? else { return Ok(false) };
+        self.learn(&mut experiment.window, moved);
+        Ok(!experiment.window.changes.is_empty())
+    }
+
+    /// A queue may show the viewer's own write before the first read in one replay, and after it
+    /// in the next. That ends if the viewer waits before it reads. So does a foreign step's harm
+    /// to a write that is still queued, and only more rounds tell the two apart.
+    fn is_no_late_effect(
+        &mut self,
+        experiment: &mut Experiment,
+        paused: &Variation,
+    ) -> Result<bool, Stop> {
+        let Window { first, length, .. } = experiment.window;
+        let with = Variation::of(self.mask(experiment, &experiment.suspects));
+        let pause = Some(Pause { place: first, wait: PAUSE.max(2 * length), reads: Vec::new() });
+        let rested =
+            self.recurring(experiment, &Variation { pause, ..Variation::of(with.sent.clone()) })?;
+        if !rested.is_empty() {
+            experiment.window.changes = rested;
+            return Ok(true);
+        }
+        for _ in 0..ROUNDS_IN_DOUBT {
+            experiment.window.changes = self.recurring(experiment, &with)?;
+            if experiment.window.changes.is_empty() || !self.outlasts(experiment, paused)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The part of the change that a replay shows again.
+    fn recurring(&mut self, experiment: &Experiment, variation: &Variation) -> Result<Paths, Stop> {
+        let replay = self.runner.replay(&self.script, variation)?;
+        Ok(&experiment.window.differences(&replay).unwrap_or_default() & &experiment.window.changes)
     }
 
     /// Where the read moves in a replay that has no cause for it. That part of the change is
@@ -369,9 +410,7 @@ impl Judge<'_, '_> {
             let mut kept = Vec::from_iter(self.script.closure(half.iter().copied()));
             kept.retain(|one| experiment.suspects.contains(one));
             let sent = self.mask(experiment, &kept);
-            let replay = self.runner.replay(&self.script, &Variation::of(sent.clone()))?;
-            let changes = experiment.window.differences(&replay);
-            if changes.is_some_and(|changes| !changes.is_disjoint(&experiment.window.changes)) {
+            if !self.recurring(experiment, &Variation::of(sent.clone()))?.is_empty() {
                 experiment.steps.retain(|place| sent[*place]);
                 return Ok(Some(half.to_vec()));
             }
