@@ -49,7 +49,8 @@ def seeds() -> range:
 
 def no_false_alarm(subject: str, run: Run, flawed: Collection[str] = ()) -> Row:
     failed = set(run.failing)
-    found = ", ".join(f"`{name}`" for name in sorted(failed)) or "none"
+    named = (f"`{name}` ({', '.join(ids)})" for name, ids in sorted(run.failing.items()))
+    found = ", ".join(named) or "none"
     is_met = run.code in (0, 3) or (run.code == 1 and set() < failed <= set(flawed))
     result = f"{found}; exit {run.code}"
     return Row(f"{subject}: failures", result, "no false alarm", is_met, is_a_verdict=True)
@@ -102,7 +103,8 @@ def gitea() -> Iterator[Row]:
     result = "found" if is_found else "not found"
     yield Row(f"{subject}: the published flaw", result, "found", is_found, is_a_verdict=True)
     again = f"{subject}: another seed, with the unchecked accepted and the leaks `--shared`"
-    yield Row(again, f"exit {second.code}", "exit 0", second.code == 0, is_a_verdict=True)
+    result = "; ".join([f"exit {second.code}", *second.failing, *second.unaccepted])
+    yield Row(again, result, "exit 0", second.code == 0, is_a_verdict=True)
     changed = "; ".join([f"{len(harmed)} of {len(before)}", *harmed[:10]])
     yield Row(
         f"{subject}: old rows changed by both runs", changed, "0", not harmed, is_a_verdict=True

@@ -50,6 +50,12 @@ class Run:
         return {one["name"]: one["violates"] for one in listed if one.get("violates")}
 
     @property
+    def unaccepted(self) -> list[str]:
+        """The unchecked operations that keep the run from passing, each with its cause."""
+        unchecked = (one for one in self.coverage["operations"] if one["state"] == "unchecked")
+        return [f"{one['name']}: {one['cause']}" for one in unchecked if not one.get("accepted")]
+
+    @property
     def violated(self) -> list[str]:
         return [failure["requirement"] for failure in self.report["failures"]]
 
