@@ -10,14 +10,11 @@ fn each_shape_passes_without_a_mistake() {
     for kind in Kind::value_variants() {
         let report = Certify::of(kind.sound()).seed(1).cases(500).run().unwrap();
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+        #[cfg(feature = "jwt")]
+        if matches!(kind, Kind::TemplatedJwt) {
+            assert_eq!(report.status("jwt.token-type"), Some(crate::Status::Held));
+        }
     }
-}
-
-#[test]
-#[cfg(feature = "jwt")]
-fn a_template_lets_the_type_of_a_token_be_checked() {
-    let report = Certify::of(Kind::TemplatedJwt.sound()).seed(1).cases(100).run().unwrap();
-    assert_eq!(report.status("jwt.token-type"), Some(crate::Status::Held));
 }
 
 #[test]

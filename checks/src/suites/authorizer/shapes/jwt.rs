@@ -76,7 +76,7 @@ impl Verifier {
         Self { claims, mistake, trust, keys, revoked }
     }
 
-    fn claims(&self, token: &Value) -> Option<Value> {
+    fn verified_claims(&self, token: &Value) -> Option<Value> {
         let (signed, signature) = token.as_str()?.rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
         let (header, claims) = (object(header)?, object(claims)?);
@@ -181,7 +181,7 @@ impl Verifier {
     fn allows(&self, effect: &Effect) -> Option<bool> {
         let caller = effect.principal.as_ref()?;
         let (token, tenant) = (caller.delegation.as_ref()?, caller.identity.tenant.as_deref());
-        let claims = self.claims(token)?;
+        let claims = self.verified_claims(token)?;
         let is_in_the_tenant = match self.mistake.0 {
             "jwt-tenant-is-never-compared" | "templated-jwt-tenant-is-never-compared" => true,
             "jwt-missing-tenant-equals-none" => claims["tid"].as_str() == tenant,
