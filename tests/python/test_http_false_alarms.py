@@ -150,8 +150,23 @@ def test_a_revision_of_the_whole_database_is_a_clock_but_a_count_is_not(api, ten
     tenter.certify().assert_found_if(number == "count", "GET /notes", "view-undisturbed")
 
 
-def replay_on_a_queue(api, tenter, on_a_write):
-    """Acme reads a new note around a write of globex. A note is queued until a quiet second."""
+def post(caller, name, path="/notes"):
+    args = {"body": {"text": {"$marker": name}}}
+    return {"call": {"caller": caller, "operation": f"POST {path}", "args": args, "as": name}}
+
+
+def read_around_a_write_to(path):
+    """A case in which acme reads a new note around a write of globex."""
+    args = {"id": {"$from": {"step": "own", "path": "/id"}}}
+    read = {"call": {"caller": "acme", "operation": "GET /notes/{id}", "args": args, "as": "read"}}
+    steps = [post("acme", "own"), read, post("globex", "foreign", path), {"again": "read"}]
+    file = Path(f"{path[1:]}.json")
+    file.write_text(json.dumps({"version": 1, "suite": "service", "steps": steps}))
+    return file.name
+
+
+def add_queued_notes(api, on_a_write):
+    """A note is queued until a quiet second."""
     notes, queue, last_call = api.collection(), [], time.monotonic()
 
     def drain_if_quiet(request):
@@ -166,43 +181,78 @@ def replay_on_a_queue(api, tenter, on_a_write):
         on_a_write(request.tenant, note, queue)
         return Reply(201, note)
 
-    def post(caller):
-        args = {"body": {"text": {"$marker": caller}}}
-        return {"call": {"caller": caller, "operation": "POST /notes", "args": args, "as": caller}}
-
     api.intercept = drain_if_quiet
-    args = {"id": {"$from": {"step": "acme", "path": "/id"}}}
-    read = {"call": {"caller": "acme", "operation": "GET /notes/{id}", "args": args, "as": "read"}}
-    steps = [post("acme"), read, post("globex"), {"again": "read"}]
-    Path("case.json").write_text(json.dumps({"version": 1, "suite": "service", "steps": steps}))
-    return tenter.run("replay", "case.json")
+    return notes
 
 
-def test_an_own_write_that_shows_late_for_a_while_is_no_other_tenants_doing(api, tenter):
-    # The case and its first three replays.
-    backlog = 4
+class Indexer:
+    """Indexes a note of acme late, when globex writes, until it has worked off a backlog."""
 
-    def index(tenant, note, queue):
-        nonlocal backlog
+    def __init__(self, backlog):
+        self.backlog = backlog
+
+    def __call__(self, tenant, note, queue):
         if tenant == "globex" and queue:
-            queue.pop()["state"], backlog = "indexed", backlog - 1
-        elif backlog:
+            queue.pop()["state"] = "indexed"
+            self.backlog -= 1
+        elif self.backlog:
             queue.append(note)
         else:
             note["state"] = "indexed"
 
-    replay_on_a_queue(api, tenter, index).assert_passed()
-    assert backlog == 0
+
+def test_an_own_write_that_shows_late_for_a_while_is_no_other_tenants_doing(api, tenter):
+    # The case and its first three replays.
+    indexer = Indexer(backlog=4)
+    add_queued_notes(api, indexer)
+    tenter.run("replay", read_around_a_write_to("/notes")).assert_passed()
+    assert indexer.backlog == 0
 
 
-def test_harm_to_a_write_that_is_still_queued_is_found(api, tenter):
+def test_a_late_own_write_is_not_blamed_on_an_operation_after_another_was_at_fault(api, tenter):
+    indexer = Indexer(backlog=4)
+    notes = add_queued_notes(api, indexer)
+
+    @api.route("POST /imports", fields("text"))
+    def overwrite_every_note(request):
+        for note in notes.of(None):
+            note["state"] = "lost"
+        return Reply(201, {})
+
+    run = tenter.run("replay", read_around_a_write_to("/imports"), read_around_a_write_to("/notes"))
+    run.assert_failed("view-undisturbed")
+    assert "1 passed, 1 failed" in run.output
+    assert "POST /imports" in json.dumps(run.report["failures"])
+    assert indexer.backlog == 0
+
+
+@pytest.mark.parametrize("spared", [None, 7])
+def test_harm_to_a_write_that_is_still_queued_is_found(api, tenter, spared):
+    races = itertools.count(1)
+
     def overwrite(tenant, note, queue):
         if tenant == "acme":
             queue.append(note)
-        elif queue:
+        elif queue and next(races) != spared:
             queue.pop()["state"] = "lost"
 
-    replay_on_a_queue(api, tenter, overwrite).assert_failed("view-undisturbed")
+    add_queued_notes(api, overwrite)
+    tenter.run("replay", read_around_a_write_to("/notes")).assert_failed("view-undisturbed")
+
+
+@pytest.mark.slow
+def test_each_of_several_operations_that_disturb_a_view_is_blamed(api, tenter):
+    # So far apart that they fall into different cases.
+    tables = {
+        f"/{letter}notes": api.collection(f"/{letter}notes")
+        for letter in "abcdefghijklmnopqrstuvwx"
+    }
+    faulty = {f"DELETE {path}/{{id}}": table for path, table in list(tables.items())[::5]}
+    for name, table in faulty.items():
+        api.add(name, lambda r, table=table: table.remove(None, r.params["id"]))
+    run = tenter.certify()
+    blamed = {one["name"] for one in run.coverage["operations"] if one.get("violates")}
+    assert blamed == set(faulty), run.output
 
 
 def add_catalogue(api):

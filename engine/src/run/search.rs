@@ -233,6 +233,7 @@ impl<S: Suite> Search<S> {
     ) -> Result<Outcome<S>, Lost> {
         let started = Instant::now();
         worker.session.wanted = self.wanted();
+        worker.session.time_excused = Duration::ZERO;
         let outcome = self.try_case(worker.session, steps)?;
         let (mut new, mut stripped) = (Vec::new(), Vec::new());
         for requirement in outcome.violated().intersection(self.judged).iter() {
@@ -255,7 +256,8 @@ impl<S: Suite> Search<S> {
             }
             // One long experiment on a slow subject must not end the search for other violations.
             let longest = if outcome.is_late() { Duration::MAX } else { TIME_FOR_EXPERIMENTS };
-            state.time_failing += started.elapsed().min(longest);
+            let spent = started.elapsed().saturating_sub(worker.session.time_excused);
+            state.time_failing += spent.min(longest);
             self.stop_if_settled(&mut state);
         }
         worker.history.remember(match Arc::ptr_eq(steps, &worker.steps) {

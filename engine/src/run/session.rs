@@ -65,6 +65,8 @@ pub struct Session<S: Suite> {
     /// Once something is proven not to arrive, waiting in full for each further one teaches nothing.
     pub(super) hurried: bool,
     pub(super) narrating: bool,
+    /// The part of this case's time that does not count as spent in a failing case.
+    pub(super) time_excused: Duration,
     /// The most runs in a row that a race passed before it failed again.
     pub(super) misses_of_a_race: usize,
     /// The requirements whose violation would be news.
@@ -114,6 +116,7 @@ impl<S: Suite> Session<S> {
             slowest: Duration::ZERO,
             hurried: false,
             narrating: false,
+            time_excused: Duration::ZERO,
             misses_of_a_race: 0,
             wanted: Set::ALL,
             deadline: None,

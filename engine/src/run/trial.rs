@@ -206,6 +206,11 @@ impl<'a, S: Suite> Trial<'a, S> {
         self.session.wanted.has(requirement)
     }
 
+    /// Takes an experiment that is made only once out of the time that failing cases may take.
+    pub fn excuse(&mut self, time: Duration) {
+        self.session.time_excused += time;
+    }
+
     pub fn is_on_a_process(&self) -> bool {
         self.session.source.is_a_process()
     }
