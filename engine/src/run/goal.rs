@@ -29,6 +29,13 @@ impl<S: Suite> Goal<'_, S> {
         self.deadline = self.limit.min(Instant::now() + self.extension).max(self.deadline);
     }
 
+    /// No progress moves its deadline.
+    pub fn in_half_the_time(&self) -> Self {
+        let now = Instant::now();
+        let deadline = self.deadline.min(now + self.deadline.saturating_duration_since(now) / 2);
+        Self { deadline, limit: deadline, ..*self }
+    }
+
     pub fn is_out_of_time(&self) -> bool {
         is_interrupted() || Instant::now() > self.deadline
     }

@@ -115,6 +115,9 @@ pub struct Shrinking<S: Suite> {
     pub own_case: fn(&[Step<S>], &Finding<S>) -> Option<Steps<S>>,
     /// Whether a case is kept as it is, since variations of it could do harm or mean something else.
     pub is_final: fn(&[Step<S>]) -> bool,
+    /// Whether the blame need be assigned only before and after shrinking. That suits steps which
+    /// go the same way on each run, where [`Suite::blame`] makes many experiments.
+    pub defers_blame: fn(&[Step<S>]) -> bool,
     /// Whether the subject could take these steps. A rewrite that it must refuse is not run.
     pub is_well_formed: fn(&[Step<S>], &Shape<S>) -> bool,
     /// A few of the steps that are likely to fail by themselves. They are tried before all else,
@@ -150,6 +153,7 @@ impl<S: Suite> Shrinking<S> {
         free_fields: &[],
         own_case: |_, _| None,
         is_final: |_| false,
+        defers_blame: |_| false,
         is_well_formed: |_, _| true,
         cores: |_| Vec::new(),
         simpler: |_| Vec::new(),

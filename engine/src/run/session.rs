@@ -71,6 +71,8 @@ pub struct Session<S: Suite> {
     pub(super) misses_of_a_race: usize,
     /// The requirements whose violation would be news.
     pub(super) wanted: Requirements<S>,
+    /// A symptom, and what it is blamed on without any experiment.
+    pub(super) presumed: Option<(Requirements<S>, Requirements<S>)>,
     /// After this, no further answer is waited for.
     pub(super) deadline: Option<Instant>,
     /// If present, each run begins in a new process, with these cases.
@@ -119,6 +121,7 @@ impl<S: Suite> Session<S> {
             time_excused: Duration::ZERO,
             misses_of_a_race: 0,
             wanted: Set::ALL,
+            presumed: None,
             deadline: None,
             prelude: None,
             is_known_to_forget: !S::SESSIONS.opens_each_case,
@@ -157,6 +160,7 @@ impl<S: Suite> Session<S> {
                 self.make_sure_that_it_forgets()?;
             }
             let violated = self.blame(&steps[..=finding.step], &finding, &outcome)?;
+            outcome.symptom = finding.violated;
             outcome.finding = Some(Finding { violated, ..finding });
         }
         Ok(outcome)
@@ -180,6 +184,9 @@ impl<S: Suite> Session<S> {
     ) -> Result<Requirements<S>, Lost> {
         if finding.violated.has(S::NO_CRASH) {
             return Ok(finding.violated);
+        }
+        if let Some((_, blamed)) = self.presumed.filter(|(seen, _)| *seen == finding.violated) {
+            return Ok(blamed);
         }
         let was_narrating = std::mem::take(&mut self.narrating);
         let blamed = self.blame_by_experiment(observed, finding, outcome);

@@ -85,6 +85,8 @@ impl<S: Suite> From<Finding<S>> for Stop<S> {
 #[derive(Clone, Debug, Default)]
 pub struct Outcome<S: Suite> {
     pub finding: Option<Finding<S>>,
+    /// What the finding violated at first sight, before any experiment assigned the blame.
+    pub symptom: Requirements<S>,
     /// One set for each step where breaking those requirements was possible.
     pub witnesses: Vec<Requirements<S>>,
     pub steps: Vec<StepRecord<S>>,

@@ -72,6 +72,7 @@ impl Suite for StoreSuite {
         name_fields: &[("tenant", "t"), ("execution", "run-"), ("from", "run-"), ("to", "run-")],
         cast: names::CAST,
         free_fields: &["payload", "state", "metadata"],
+        defers_blame: |steps| !steps.iter().any(Step::depends_on_timing),
         simpler: simpler::simpler,
         labels: |step| step.labels(),
         guesses: names::guesses,

@@ -338,6 +338,10 @@ impl Step {
         format!("{lane} {action}")
     }
 
+    pub fn depends_on_timing(&self) -> bool {
+        matches!(self, Self::Concurrent(_) | Self::Kill { .. } | Self::Race { .. })
+    }
+
     /// Whether it is one request that `concurrent` may carry.
     pub fn is_single_request(&self) -> bool {
         match self {

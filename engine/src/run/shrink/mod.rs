@@ -34,15 +34,50 @@ pub(super) fn shrink<S: Suite>(
     let Some(outcome) = session.reproduce(&steps, requirement, Session::examine)? else {
         return Ok(None);
     };
-    let (goal, (tried, passed, hasher)) = (*goal, Default::default());
-    let mut shrinker = Shrinker { session, goal, best: steps, outcome, tried, passed, hasher };
-    if !(S::SHRINKING.is_final)(&shrinker.best) {
-        shrinker.run()?;
-    }
-    let Shrinker { session, best, outcome, .. } = shrinker;
+    // With a prelude each run takes a new process, so a second pass would cost too much.
+    let defers_blame = (S::SHRINKING.defers_blame)(&steps)
+        && session.prelude.is_none()
+        && requirement != S::NO_CRASH
+        && !outcome.is_late();
+    let (best, outcome) = match defers_blame {
+        true => by_symptom(session, (steps, outcome), *goal)?,
+        false => smallest(session, (steps, outcome), *goal)?,
+    };
     let last = session.reproduce(&best, requirement, Session::narrate)?;
     // A hurried wait may have shrunk its way to a case that is merely slow.
     Ok(last.or((!outcome.is_late()).then_some(outcome)).map(|outcome| (best, outcome)))
+}
+
+/// Presumes that the same symptom has the same cause. Half the time is kept for shrinking with
+/// blame, in case the result breaks another requirement or is unfinished.
+fn by_symptom<S: Suite>(
+    session: &mut Session<S>,
+    start: Shrunk<S>,
+    mut goal: Goal<'_, S>,
+) -> Result<Shrunk<S>, Lost> {
+    let (half, (_, first)) = (goal.in_half_the_time(), &start);
+    session.presumed = Some((first.symptom, first.violated()));
+    let shrunk = smallest(session, start.clone(), half);
+    session.presumed = None;
+    let ((best, _), is_unfinished) = (shrunk?, half.is_out_of_time());
+    let Some(outcome) = goal.met_by(session, &best)? else { return smallest(session, start, goal) };
+    if best.len() < start.0.len() {
+        goal.extend();
+    }
+    if is_unfinished { smallest(session, (best, outcome), goal) } else { Ok((best, outcome)) }
+}
+
+fn smallest<S: Suite>(
+    session: &mut Session<S>,
+    (best, outcome): Shrunk<S>,
+    goal: Goal<'_, S>,
+) -> Result<Shrunk<S>, Lost> {
+    let (tried, passed, hasher) = Default::default();
+    let mut shrinker = Shrinker { session, goal, best, outcome, tried, passed, hasher };
+    if !(S::SHRINKING.is_final)(&shrinker.best) {
+        shrinker.run()?;
+    }
+    Ok((shrinker.best, shrinker.outcome))
 }
 
 struct Shrinker<'a, S: Suite> {

@@ -1,5 +1,6 @@
 //! The shrinker, on a subject that fails as soon as its history has some property.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -10,13 +11,14 @@ use crate::report::Entry;
 use crate::requirement::FULL;
 use crate::run::{Schedule, Shrinking};
 use crate::subject::{Answer, Error, Handler, Hello, Open, Protocol, Source};
-use crate::{Finding, Setting, Shape, Stop, Trial};
+use crate::{Finding, Rerun, Setting, Shape, Stop, Trial};
 
 crate::capabilities! { Unused }
 
 crate::requirements! {
     Wanted "wanted" from "control" in [] needs [] "";
     Other "other" from "control" in [] needs [] "";
+    Symptom "symptom" from "control" in [] needs [] "";
     NoCrash "no-crash" from "control" in [] needs [] "";
 }
 
@@ -25,6 +27,12 @@ struct Step {
     name: String,
     number: i64,
     free: Value,
+}
+
+const SUSPECT: i64 = 77;
+
+thread_local! {
+    static BLAMES: Cell<u32> = const { Cell::new(0) };
 }
 
 type Fault = fn(&[Step]) -> Option<Requirement>;
@@ -57,8 +65,12 @@ impl Suite for Histories {
     const NO_CRASH: Requirement = Requirement::NoCrash;
     const PROFILES: &[&str] = &[FULL];
     const SCHEDULE: Schedule<Self> = Schedule::of(0);
-    const SHRINKING: Shrinking<Self> =
-        Shrinking { name_fields: &[("name", "n")], free_fields: &["free"], ..Shrinking::PLAIN };
+    const SHRINKING: Shrinking<Self> = Shrinking {
+        name_fields: &[("name", "n")],
+        free_fields: &["free"],
+        defers_blame: |steps| steps.iter().all(|step| step.name != "unsteady"),
+        ..Shrinking::PLAIN
+    };
 
     fn generate(_draw: &mut Draw<'_, '_>, _shape: &Shape<Self>) -> Vec<Step> {
         Vec::new()
@@ -76,6 +88,19 @@ impl Suite for Histories {
 
     fn describe(_step: &Step) -> Entry {
         Entry::default()
+    }
+
+    /// A `Symptom` is `Wanted` only if the case has a suspect.
+    fn blame(
+        steps: &[Step],
+        finding: &Finding<Self>,
+        _outcome: &Outcome<Self>,
+        _rerun: &mut Rerun<'_, Self>,
+    ) -> Result<Requirements, Lost> {
+        BLAMES.set(BLAMES.get() + 1);
+        let is_wanted = finding.violated.has(Requirement::Symptom)
+            && steps.iter().any(|step| step.number == SUSPECT);
+        Ok(if is_wanted { Requirement::Wanted.into() } else { finding.violated })
     }
 }
 
@@ -175,6 +200,29 @@ fn it_does_not_slip_to_another_requirement() {
     };
     let steps = [5, 5, 5, 5, 5, 200].map(|number| step("a", number)).to_vec();
     assert_eq!(numbers(&shrunk(fault, steps).unwrap()), [0, 0, 100]);
+}
+
+#[test]
+fn a_steady_case_is_blamed_only_before_and_after_it_is_shrunk() {
+    let fault: Fault = |steps| {
+        let is_armed = steps.iter().any(|step| step.number == SUSPECT);
+        (is_armed && steps.last()?.number >= 100).then_some(Requirement::Symptom)
+    };
+    let blames_with = |name| {
+        BLAMES.set(0);
+        let steps = among_noise(1, &[step(name, SUSPECT), step("b", 555)]);
+        assert_eq!(numbers(&shrunk(fault, steps).unwrap()), [SUSPECT, 100]);
+        BLAMES.get()
+    };
+    assert_eq!(blames_with("steady"), 3);
+    assert!(blames_with("unsteady") > 10);
+}
+
+#[test]
+fn it_does_not_slip_to_another_cause_of_the_same_symptom() {
+    let fault: Fault = |steps| (steps.last()?.number >= 100).then_some(Requirement::Symptom);
+    let steps = among_noise(1, &[step("a", SUSPECT), step("b", 555)]);
+    assert_eq!(numbers(&shrunk(fault, steps).unwrap()), [SUSPECT, 100]);
 }
 
 #[test]
