@@ -65,6 +65,7 @@ def _totals(own: Attempts, start_up: float) -> dict[str, str]:
         "Mean shrunk steps": _length(results),
         "Start-up ms, included in each attempt": f"{1000 * start_up:.1f}",
         "CPU seconds": f"{_seconds(results):.2f}",
+        "Elapsed seconds": f"{sum(result.elapsed for result in results):.2f}",
     }
 
 

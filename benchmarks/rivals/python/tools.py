@@ -24,6 +24,7 @@ class Task:
 @dataclass(frozen=True)
 class Result:
     seconds: float
+    elapsed: float
     was_capped: bool
     # The length of the shortest failing case, or None if none was found.
     shrunk: int | None = None
@@ -52,11 +53,12 @@ def tenter_with_adapter(task: Task) -> Result:
     adapter = [sys.executable, HERE / "adapter.py", task.fault]
     result = _reporting([os.environ["RIVALS_BIN"], "tenter"], task, *adapter)
     # Each of the two processes has a limit of its own, so a find can come after the cap.
-    return Result(result.seconds, was_capped=True) if result.was_capped else result
+    return Result(result.seconds, result.elapsed, was_capped=True) if result.was_capped else result
 
 
 def _reporting(command: list[str], task: Task, *more: object) -> Result:
     """Runs a program whose last line, if it prints any, is its result."""
     finished = cpu.run([*command, task.fault, task.seed, task.cases, *more], task.cap)
     lines = finished.output.splitlines()
-    return Result(finished.seconds, finished.was_capped, **json.loads(lines[-1] if lines else "{}"))
+    reported = json.loads(lines[-1] if lines else "{}")
+    return Result(finished.seconds, finished.elapsed, finished.was_capped, **reported)
