@@ -83,6 +83,45 @@ def test_without_settle_it_gets_a_hint(run_tenter, store):
     assert "`settle`" in run.output
 
 
+def test_a_lasting_fault_in_reads_does_not_cost_a_late_list_its_hint(run_tenter, store):
+    adapter = store("""
+    class Adapter(Store):
+        capabilities = ()
+        written = 0
+        def append(self, tenant, execution, event):
+            super().append(tenant, execution, event)
+            self.written = time.monotonic()
+        def read(self, tenant, execution, from_):
+            return super().read(tenant, execution, from_)[:-1]
+        def list_executions(self, tenant):
+            return super().list_executions(tenant) if time.monotonic() > self.written + 0.2 else []
+    """)
+    options = ["--seed=1", "--cases=20", "--jobs=1", "--only=store.reads-back,store.list-complete"]
+    run = run_tenter("certify", "store", *options, adapter=adapter)
+    hinted = {
+        one["requirement"]: "`settle`" in str(one.get("hint")) for one in run.report["failures"]
+    }
+    assert hinted == {"store.reads-back": False, "store.list-complete": True}, run.output
+
+
+def test_events_that_another_tenant_hides_for_a_moment_are_not_called_late(run_tenter, store):
+    adapter = store("""
+    class Adapter(Store):
+        capabilities = ()
+        writer, written = None, 0
+        def append(self, tenant, execution, event):
+            super().append(tenant, execution, event)
+            self.writer, self.written = tenant, time.monotonic()
+        def read(self, tenant, execution, from_):
+            is_hidden = tenant != self.writer and time.monotonic() < self.written + 0.2
+            return [] if is_hidden else super().read(tenant, execution, from_)
+    """)
+    options = ["--seed=1", "--cases=20", "--only=store.write-isolated"]
+    run = run_tenter("certify", "store", *options, adapter=adapter)
+    assert run.violated == {"store.write-isolated"}, run.output
+    assert "`settle`" not in run.output
+
+
 def test_an_adapter_that_keeps_data_across_open_is_broken(run_tenter, store):
     adapter = store("""
     class Adapter(Store):

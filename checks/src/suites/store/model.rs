@@ -108,6 +108,10 @@ impl Model {
         self.others(tenant).any(|other| other.last_write > time)
     }
 
+    pub fn wrote_last(&self, tenant: &str) -> bool {
+        self.tenants.get(tenant).is_some_and(|own| own.last_write == self.clock)
+    }
+
     /// What a right answer to a read of this log shows.
     pub fn read_witnesses(&self, tenant: &str, execution: &str, from: u64) -> Requirements {
         let log = self.log(tenant, execution);

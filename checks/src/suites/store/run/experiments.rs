@@ -1,5 +1,6 @@
 //! Tells a faulty store from an adapter that only lacks something.
 
+use std::mem::discriminant;
 use std::time::Duration;
 
 use tenter_engine::Trial;
@@ -11,8 +12,6 @@ use crate::suites::store::{Capability, Reply, Request, Snapshot, Stop, StoreSuit
 
 /// Together about a second, which covers the usual intervals at which an index is refreshed.
 const PAUSES_MS: [u64; 4] = [20, 80, 300, 700];
-/// After this many waits in vain, the store is taken not to be merely late.
-const MAX_WAITS_IN_VAIN: u32 = 3;
 
 const PROBE: &str = "tenter-probe";
 
@@ -80,11 +79,13 @@ fn what_is_kept(reply: &Reply) -> Option<&'static str> {
 
 impl Runner<'_, '_, '_> {
     /// Whether a wrong answer is worth asking for again: for a report, and with no later write sent.
-    pub(super) fn may_ask_again(&mut self) -> bool {
+    /// If another tenant wrote last, `settle` could only hide what that write did.
+    pub(super) fn may_ask_again(&mut self, request: &Request) -> bool {
         self.trial.is_narrated()
             && self.pending.is_empty()
             && !self.trial.capabilities().has(Capability::Settle)
-            && self.trial.memory().waits_in_vain < MAX_WAITS_IN_VAIN
+            && request.place().is_some_and(|(tenant, _)| self.model.wrote_last(tenant))
+            && !self.trial.memory().awaited_in_vain.contains(&discriminant(request))
     }
 
     /// A hint, if the answer comes right by itself.
@@ -105,7 +106,7 @@ impl Runner<'_, '_, '_> {
                 return Some(hint.into());
             }
         }
-        self.trial.memory().waits_in_vain += 1;
+        self.trial.memory().awaited_in_vain.push(discriminant(request));
         None
     }
 }

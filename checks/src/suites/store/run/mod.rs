@@ -16,6 +16,7 @@ mod screening;
 mod unsettled;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::mem::Discriminant;
 use std::time::{Duration, Instant};
 
 use expect::{Expectation, Judged};
@@ -43,12 +44,13 @@ type Answer = Result<Reply, Error>;
 pub struct Memory {
     /// How many requests may be in flight.
     window: usize,
-    waits_in_vain: u32,
+    /// The kinds of read whose wrong answer did not come right by itself.
+    awaited_in_vain: Vec<Discriminant<Request>>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { window: 8, waits_in_vain: 0 }
+        Self { window: 8, awaited_in_vain: Vec::new() }
     }
 }
 
@@ -343,7 +345,7 @@ impl Runner<'_, '_, '_> {
         }
         let tenant = request.place().map(|(tenant, _)| tenant);
         let answer = self.screened(step, request, tenant, answer)?;
-        let may_be_late = expectation.may_be_stale(&answer) && self.may_ask_again();
+        let may_be_late = expectation.may_be_stale(&answer) && self.may_ask_again(request);
         match expectation.judge(&self.model, step, request, answer) {
             Err(finding) if may_be_late => {
                 Err(Finding { hint: self.ask_again(request, expectation), ..finding })
