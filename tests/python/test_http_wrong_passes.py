@@ -575,3 +575,18 @@ def test_a_number_under_any_key_may_be_the_id_that_a_read_takes(api, tenter, is_
         }
 
     tenter.certify().assert_found_if(is_faulty, "GET /print")
+
+
+def test_the_rate_does_not_keep_the_calls_of_a_race_apart(api, tenter, is_faulty):
+    api.collection()
+    shared = {}
+
+    def remember_the_tenant(request):
+        shared["tenant"] = request.tenant
+        time.sleep(0.01)
+        if is_faulty and request.operation == "GET /notes":
+            request.tenant = shared["tenant"]
+
+    api.intercept = remember_the_tenant
+    run = tenter.certify("--rate=25", "--fail-fast", "--only=service.no-foreign-data")
+    run.assert_found_if(is_faulty, "GET /notes")

@@ -85,15 +85,9 @@ impl Service {
         Ok(match request {
             Request::Call(invocation) => Reply::Direct(self.call(invocation).map(Box::new)),
             Request::Settle {} => Reply::Done {},
-            Request::Concurrent { requests } => std::thread::scope(|scope| {
-                let threads = Vec::from_iter(
-                    requests.iter().map(|one| scope.spawn(move || self.answer(one))),
-                );
-                let replies = threads.into_iter().map(|thread| {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                });
-                Reply::Concurrent { replies: replies.collect() }
-            }),
+            Request::Concurrent { requests } => Reply::Concurrent {
+                replies: self.accounts.client.pace.at_once(requests, |one| self.answer(one)),
+            },
         })
     }
 

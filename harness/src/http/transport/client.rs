@@ -2,17 +2,18 @@
 
 use std::io::{ErrorKind, Read};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tenter_engine::files::read_text;
-use tenter_engine::{is_interrupted, lock};
+use tenter_engine::is_interrupted;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::multipart::{Form, Part};
 use ureq::{Agent, AsSendBody};
 use url::Url;
 
 use super::credentials::Credential;
+use super::pace::Pace;
 use super::received::{FIRST_WAIT, Received};
 use super::redirect::Redirect;
 use super::wire::{Payload, Wire};
@@ -34,8 +35,7 @@ pub(crate) struct Client {
     pub base: String,
     /// The names of the operations that no redirect may lead to.
     pub off_limits: Vec<String>,
-    interval: Duration,
-    next_turn: Mutex<Instant>,
+    pub pace: Pace,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -101,13 +101,11 @@ impl Client {
             .accept("application/json, */*;q=0.8")
             .max_idle_age(MAX_IDLE)
             .timeout_global(timeout);
-        let interval = Duration::from_secs(1) / rate.max(1);
         Ok(Self {
             agent: config.build().new_agent(),
             base: String::new(),
             off_limits: Vec::new(),
-            interval,
-            next_turn: Mutex::new(Instant::now()),
+            pace: Pace::new(rate),
         })
     }
 
@@ -227,7 +225,7 @@ impl Client {
         credential: &Credential,
         bounds: Bounds,
     ) -> Result<Received, Failure> {
-        self.wait_for_a_turn()?;
+        self.pace.wait_for_a_turn();
         let mut request = ureq::http::Request::builder().method(wire.method).uri(url.as_str());
         for (name, value) in credential.over(&wire.headers) {
             if wire.payload == Payload::None || !name.eq_ignore_ascii_case("content-type") {
@@ -289,14 +287,6 @@ impl Client {
         let is_cut_off = !is_whole || bytes.len() as u64 > bounds.bytes;
         let status = head.status.as_u16();
         Ok(Received { status, headers, body: bytes, is_cut_off, ..Received::default() })
-    }
-
-    fn wait_for_a_turn(&self) -> Result<(), Failure> {
-        let mut next = lock(&self.next_turn);
-        let turn = Instant::now().max(*next);
-        *next = turn + self.interval;
-        drop(next);
-        sleep(turn.saturating_duration_since(Instant::now()))
     }
 }
 

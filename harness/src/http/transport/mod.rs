@@ -9,6 +9,7 @@ mod forgery;
 mod keys;
 mod liveness;
 mod login;
+mod pace;
 mod received;
 mod redirect;
 mod scrub;
