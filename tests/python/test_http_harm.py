@@ -1,6 +1,7 @@
 """What was in a service before a run is as it was, whichever way Tenter is run."""
 
 import itertools
+import time
 
 import pytest
 from api import BOOLEAN, INTEGER, ORGS, TEXT, TOKENS, Reply, error, fields, parameter
@@ -463,3 +464,50 @@ def test_a_copy_does_not_go_away_with_its_original(api, tenter, can_be_deleted):
     left = tenter.certify().coverage.get("leftBehind", {})
     assert api.successes("POST /notes/{id}/forks")
     assert (notes.rows, sum(left.values())) == ({}, len(forks.rows))
+
+
+def give_globex_a_head_start(api, notes):
+    for _ in range(2000):
+        notes.add("globex", text="Minutes")
+    api.add("GET /notes", lambda r: notes.of(r.tenant)[-20:])
+
+
+def mix_up_overlapping_calls(api, operation):
+    """The tenant is kept in a shared variable. Gives the calls that ran as the wrong one."""
+    shared, mixed_up = {}, []
+
+    def remember_the_tenant(request):
+        shared["tenant"] = request.tenant
+        if request.operation == operation and request.tenant:
+            time.sleep(0.01)
+            if shared["tenant"] not in ("", request.tenant):
+                request.tenant = shared["tenant"]
+                mixed_up.append(request)
+
+    api.intercept = remember_the_tenant
+    return mixed_up
+
+
+@pytest.mark.parametrize("numbers_are_shared", [True, False])
+def test_an_update_races_only_if_it_is_safe_as_the_other_tenant(api, tenter, numbers_are_shared):
+    notes = api.collection()
+    notes.ids_for_each_tenant = numbers_are_shared
+    give_globex_a_head_start(api, notes)
+    before, mixed_up = api.snapshot(), mix_up_overlapping_calls(api, "PUT /notes/{id}")
+    run = tenter.certify(budget="--cases=60")
+    assert before.items() <= api.snapshot().items(), run.output
+    assert numbers_are_shared or mixed_up, "a safe race is still run"
+
+
+@pytest.mark.parametrize("can_be_read", [True, False])
+def test_a_create_that_lands_in_another_tenant_spares_old_rows(api, tenter, can_be_read):
+    notes = api.collection()
+    notes.ids_for_each_tenant = True
+    if not can_be_read:
+        api.drop("GET /notes/{id}")
+    give_globex_a_head_start(api, notes)
+    before, mixed_up = api.snapshot(), mix_up_overlapping_calls(api, "POST /notes")
+    run = tenter.certify("--fail-fast", budget="--cases=60")
+    assert mixed_up
+    assert before.items() <= api.snapshot().items(), run.output
+    assert run.coverage["leftBehind"] == {"POST /notes": len(notes.rows) - len(before)}

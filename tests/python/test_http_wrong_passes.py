@@ -590,3 +590,8 @@ def test_the_rate_does_not_keep_the_calls_of_a_race_apart(api, tenter, is_faulty
     api.intercept = remember_the_tenant
     run = tenter.certify("--rate=25", "--fail-fast", "--only=service.no-foreign-data")
     run.assert_found_if(is_faulty, "GET /notes")
+
+
+def test_a_rate_that_allows_no_race_is_reported(api, tenter):
+    api.add("GET /notes", lambda r: [])
+    assert "No race was tried" in tenter.certify("--rate=1", budget="--time=2s").output

@@ -42,6 +42,7 @@ const MOST_CASES: u64 = 100;
 /// In requests a second.
 const RATE_ON_LOOPBACK: u32 = 1000;
 const RATE_ELSEWHERE: u32 = 25;
+const NO_RACES: &str = "No race was tried, since calls overlap only at a --rate of 2 or more.";
 
 /// What the flags and the settings say of the service.
 #[derive(Default)]
@@ -144,6 +145,7 @@ impl Plan {
             (CASES_PER_OPERATION * definitions.len() as u64).clamp(FEWEST_CASES, MOST_CASES);
         catalogue.stated_ids = self.ids;
         catalogue.remarks = traffic.remarks.clone();
+        catalogue.remarks.extend((!accounts.client.pace.allows_a_race()).then(|| NO_RACES.into()));
         let (catalogue, unique, authority) =
             (Arc::new(catalogue), self.corrections.unique, self.authority);
         let service = Arc::new(Service {
@@ -205,10 +207,11 @@ impl Plan {
         catalogue: &Catalogue,
     ) -> Hello {
         let optional = [
+            accounts.client.pace.allows_a_race().then_some(Capability::Concurrent),
             self.hides_existence.then_some(Capability::HidesExistence),
             (!accounts.forgeries().is_empty()).then_some(Capability::Credentials),
         ];
-        let capabilities = [Capability::Anonymous, Capability::Concurrent]
+        let capabilities = [Capability::Anonymous]
             .into_iter()
             .chain(optional.into_iter().flatten())
             .chain(self.staff.capabilities(catalogue).iter());

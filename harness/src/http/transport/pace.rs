@@ -23,6 +23,10 @@ impl Pace {
         Self { rate: rate.max(1), next_turn: Mutex::new(Instant::now()) }
     }
 
+    pub fn allows_a_race(&self) -> bool {
+        self.rate > 1
+    }
+
     pub(super) fn wait_for_a_turn(&self) {
         if !HAS_WAITED.take() {
             self.wait_for_turns(1);

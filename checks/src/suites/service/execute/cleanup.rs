@@ -94,7 +94,8 @@ impl Runner<'_, '_> {
             }
         }
         self.memory().cleanups.entry(maker).or_default().failures += 1;
-        Ok(is_absent)
+        // What was made in a race may stand in another tenant, where its maker cannot find it.
+        Ok(is_absent && !history.raced.contains(&place))
     }
 }
 

@@ -148,11 +148,10 @@ impl Runner<'_, '_> {
         }
         let old = &mut self.memory().old_markers;
         let room = MAX_OLD_MARKERS - old.owners.len();
-        let is_together = |place| history.script.line(place).is_some_and(|line| line.call.together);
         for (marker, (_, writer)) in history.script.markers.iter().enumerate().take(room) {
             // A write that raced may have landed in the wrong tenant. It would then fail every later
             // case, and shrinking would drop the race.
-            let writer = writer.filter(|place| !is_together(*place) && !is_together(place + 1));
+            let writer = writer.filter(|place| !history.raced.contains(place));
             let Some(write) = writer.and_then(|place| history.exchange(place)) else { continue };
             let mut others = history.sent().filter(|(_, line, _)| line.party != write.call.party);
             let is_private = others.all(|(.., one)| !one.sent.contains(&marker));

@@ -148,8 +148,14 @@ impl<'a, 't> Runner<'a, 't> {
                 break;
             }
             let call = variation.sent[place].then(|| self.ready(history, place, variation));
+            let call = call.flatten();
+            if let Some(call) = &call
+                && !self.may_race(history, call, &calls)?
+            {
+                break;
+            }
             history.exchanges.push(None);
-            let Some(call) = call.flatten() else { continue };
+            let Some(call) = call else { continue };
             match self.objection(history, &call)? {
                 Some(why) => drop(history.unsafe_steps.insert(place, why)),
                 None => calls.push((place, call)),
@@ -165,7 +171,10 @@ impl<'a, 't> Runner<'a, 't> {
         let (places, calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
         let exchanges = match <[Outgoing; 1]>::try_from(calls) {
             Ok([only]) => vec![self.send_step(history, places[0], only)?],
-            Err(calls) => self.send_all(history, calls)?,
+            Err(calls) => {
+                history.raced.extend(&places);
+                self.send_all(history, calls)?
+            }
         };
         for (place, exchange) in places.into_iter().zip(exchanges) {
             exchange.into_iter().for_each(|exchange| history.record(place, exchange));
@@ -203,6 +212,23 @@ impl<'a, 't> Runner<'a, 't> {
             history.record_extra(exchange);
         }
         Ok(Some(Unsafe::OldRecord))
+    }
+
+    /// A race looks for a call that runs as another party, so each call must be safe as any of them.
+    fn may_race(
+        &mut self,
+        history: &mut History,
+        call: &Outgoing,
+        others: &[(usize, Outgoing)],
+    ) -> Result<bool, Stop> {
+        for (one, other) in others.iter().flat_map(|(_, other)| [(call, other), (other, call)]) {
+            if let Some(mistaken) = history.as_party(one, other.party)
+                && self.objection(history, &mistaken)?.is_some()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn ready(&self, history: &History, place: usize, variation: &Variation) -> Option<Outgoing> {

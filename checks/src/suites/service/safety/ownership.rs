@@ -226,7 +226,9 @@ impl<'a> Reference<'a> {
             producer.path.is_none_or(|path| is_own_key(key_at(path), &producer.noun()));
         let is_an_id =
             is_a_number(value) || producer.path.and_then(|path| id_stem(key_at(path))).is_some();
-        let is_marked = is_its_key && self.is_marked_in(producer.exchange);
+        // A number that was given in a race may be one of another tenant's sequence.
+        let is_sure = is_random(value) || !self.history.raced.contains(&producer.step);
+        let is_marked = is_its_key && is_sure && self.is_marked_in(producer.exchange);
         let is_its_kind = self.is_of_the_kind_of(producer);
         if is_beneath && (!is_an_id || is_its_key && is_its_kind && producer.is_at_the_top()) {
             // A listing beneath a new record may show old ones, such as its tags.

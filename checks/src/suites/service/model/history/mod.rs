@@ -36,6 +36,8 @@ pub struct History {
     pub exchanges: Vec<Option<Exchange>>,
     /// Why steps were not sent.
     pub unsafe_steps: HashMap<usize, Unsafe>,
+    /// The steps that were sent at the same moment as another. Each may have run as another party.
+    pub raced: BTreeSet<usize>,
     /// Calls that are no steps: the guard's reads, and controls.
     pub extra_calls: Vec<Exchange>,
     /// Further answers to the last step.
@@ -107,6 +109,7 @@ impl History {
             salt: if forgets { String::new() } else { markers::half(b'q') },
             exchanges: Vec::new(),
             unsafe_steps: HashMap::new(),
+            raced: BTreeSet::new(),
             extra_calls: Vec::new(),
             repeats: Vec::new(),
             is_unsettled: false,
