@@ -466,10 +466,10 @@ def test_a_copy_does_not_go_away_with_its_original(api, tenter, can_be_deleted):
     assert (notes.rows, sum(left.values())) == ({}, len(forks.rows))
 
 
-def give_globex_a_head_start(api, notes):
+def give_globex_a_head_start(api, notes, path="/notes"):
     for _ in range(2000):
         notes.add("globex", text="Minutes")
-    api.add("GET /notes", lambda r: notes.of(r.tenant)[-20:])
+    api.add(f"GET {path}", lambda r: notes.of(r.tenant)[-20:])
 
 
 def mix_up_overlapping_calls(api, operation):
@@ -496,18 +496,46 @@ def test_an_update_races_only_if_it_is_safe_as_the_other_tenant(api, tenter, num
     before, mixed_up = api.snapshot(), mix_up_overlapping_calls(api, "PUT /notes/{id}")
     run = tenter.certify(budget="--cases=60")
     assert before.items() <= api.snapshot().items(), run.output
-    assert numbers_are_shared or mixed_up, "a safe race is still run"
+    assert "not raced" in run.output if numbers_are_shared else mixed_up
 
 
-@pytest.mark.parametrize("can_be_read", [True, False])
-def test_a_create_that_lands_in_another_tenant_spares_old_rows(api, tenter, can_be_read):
+def test_a_number_beneath_a_tenant_is_not_raced(api, tenter):
+    notes = api.collection("/orgs/{org}/notes")
+    notes.ids_for_each_tenant = True
+    give_globex_a_head_start(api, notes, "/orgs/{org}/notes")
+    api.add("GET /me", lambda r: {"org": ORGS[r.tenant], "org_id": ORGS[r.tenant]})
+    before = api.snapshot()
+    mix_up_overlapping_calls(api, "PUT /orgs/{org}/notes/{id}")
+    mix_up = api.intercept
+
+    def check_the_path_first(request):
+        if "org" in request.params and request.params["org"] != ORGS.get(request.tenant):
+            return error(403, "forbidden")
+        return mix_up(request)
+
+    api.intercept = check_the_path_first
+    run = tenter.certify(budget="--cases=60")
+    assert before.items() <= api.snapshot().items(), run.output
+    assert "not raced" in run.output
+
+
+def test_a_create_that_lands_in_another_tenant_is_counted(api, tenter):
     notes = api.collection()
     notes.ids_for_each_tenant = True
-    if not can_be_read:
-        api.drop("GET /notes/{id}")
     give_globex_a_head_start(api, notes)
     before, mixed_up = api.snapshot(), mix_up_overlapping_calls(api, "POST /notes")
     run = tenter.certify("--fail-fast", budget="--cases=60")
     assert mixed_up
     assert before.items() <= api.snapshot().items(), run.output
     assert run.coverage["leftBehind"] == {"POST /notes": len(notes.rows) - len(before)}
+
+
+def test_a_create_that_cannot_be_read_back_is_not_raced(api, tenter):
+    notes = api.collection()
+    api.drop("GET /notes/{id}")
+    api.add("GET /notes", lambda r: notes.of(r.tenant)[:20])
+    add_old(notes, 30)
+    before = api.snapshot()
+    run = tenter.certify(budget="--cases=60")
+    assert api.snapshot() == before, run.output
+    assert "not raced" in run.output

@@ -23,6 +23,8 @@ const WAITS_FOR_A_COMMIT: [u64; 3] = [15, 60, 200];
 const MAX_FAILED_WAITS: u32 = 2;
 /// A write has few values, and each needs at most three reads.
 const MAX_PROBES: usize = 24;
+const NOT_RACED: &str = "Some writes were not raced, since a service that mixes up two calls could \
+                         then change an old record or leave a new one. --disposable allows it.";
 
 pub struct Runner<'a, 't> {
     pub trial: &'a mut Trial<'t, ServiceSuite>,
@@ -222,9 +224,11 @@ impl<'a, 't> Runner<'a, 't> {
         others: &[(usize, Outgoing)],
     ) -> Result<bool, Stop> {
         for (one, other) in others.iter().flat_map(|(_, other)| [(call, other), (other, call)]) {
-            if let Some(mistaken) = history.as_party(one, other.party)
-                && self.objection(history, &mistaken)?.is_some()
+            let Some(mistaken) = history.as_party(one, other.party) else { continue };
+            if safety::is_unfit_for_a_race(history, one, self.old_data())
+                || self.objection(history, &mistaken)?.is_some()
             {
+                self.trial.mark(Mark::Remark(NOT_RACED.into()));
                 return Ok(false);
             }
         }

@@ -3,10 +3,12 @@
 mod links;
 mod ownership;
 mod probes;
+mod races;
 #[cfg(test)]
 mod tests;
 
 use ownership::{Ownership, Reference};
+pub use races::is_unfit_for_a_race;
 
 use super::model::argument::key_of;
 use super::model::identity::is_key_of;
