@@ -514,7 +514,7 @@ def test_a_number_beneath_a_tenant_is_not_raced(api, tenter):
         return mix_up(request)
 
     api.intercept = check_the_path_first
-    run = tenter.certify(budget="--cases=60")
+    run = tenter.certify(budget="--cases=200")
     assert before.items() <= api.snapshot().items(), run.output
     assert "not raced" in run.output
 
