@@ -36,7 +36,9 @@ impl Pace {
     /// The first request of each call leaves at the same moment, unless the rate is too low for that.
     pub fn at_once<C: Sync, R: Send>(&self, calls: &[C], send: impl Fn(&C) -> R + Sync) -> Vec<R> {
         let count = u32::try_from(calls.len()).ok().filter(|count| (1..=self.rate).contains(count));
-        count.inspect(|count| self.wait_for_turns(*count));
+        if let Some(count) = count {
+            self.wait_for_turns(count);
+        }
         let start = Barrier::new(calls.len());
         let run = |call| {
             HAS_WAITED.set(count.is_some());

@@ -6,12 +6,13 @@ use crate::suites::service::model::{Effect, Endpoint, History, Origin, Outgoing,
 
 pub fn is_unfit_for_a_race(history: &History, call: &Outgoing, old_data: OldData) -> bool {
     let endpoint = history.endpoint(call.operation);
+    if old_data != OldData::Kept || endpoint.reads() {
+        return false;
+    }
     let may_be_lost = endpoint.effect == Effect::Create
         && !has_a_read_of_one(history, endpoint)
         && !gives_random_ids(history, call.operation);
-    old_data == OldData::Kept
-        && !endpoint.reads()
-        && (may_be_lost || has_a_scoped_number(history, call))
+    may_be_lost || has_a_scoped_number(history, call)
 }
 
 /// Another tenant's read of `/orgs/acme/notes/19` is refused, even if it has a note 19 of its own.
